@@ -1,0 +1,1 @@
+"""Ways to describe and compare images. Arrays in, arrays out: no Dask, no Zarr."""

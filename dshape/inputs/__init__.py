@@ -1,0 +1,1 @@
+"""Users' files, turned into items, pixels, silhouettes, tables and labels."""

@@ -1,0 +1,1 @@
+"""Re-rankers. Arrays in, arrays out: no Dask, no Zarr."""

@@ -1,0 +1,48 @@
+"""The one loop that drives every re-ranker, in memory or on a cluster."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays
+from dshape.reranking.reranker import PairDistance, Reranker
+
+
+def climb(reranker: Reranker, cohesion_at: Callable[[int], float]) -> list[float]:
+    """Iterate while cohesion improves, and return its values up to the best iteration.
+
+    `cohesion_at(t)` makes iteration t from the one before it. The paper's Algorithm 2 returns the
+    step that failed to improve; the caller keeps the one before, the last in this list.
+    """
+    history = [cohesion_at(0)]
+    while len(history) <= reranker.iteration_limit:
+        cohesion = cohesion_at(len(history))
+        if cohesion <= history[-1]:
+            break
+        history.append(cohesion)
+    return history
+
+
+def mean_cohesion(by_row: Array) -> float:
+    return float(np.mean(by_row, dtype=np.float64))
+
+
+def rerank_in_memory(
+    reranker: Reranker, lists: Arrays, distance: PairDistance
+) -> tuple[Arrays, list[float], list[Array]]:
+    """Run the loop on one chunk. Returns the best state, and each cohesion and clustering so far."""
+    rows = slice(0, len(lists["neighbors"]))
+    states = {0: reranker.begin(lists)}
+    clusters = []
+
+    def cohesion_at(iteration: int) -> float:
+        if iteration:
+            last = states[iteration - 1]
+            stepped = reranker.step(lists, last, rows, distance)
+            states[iteration] = reranker.combine(lists, last, stepped)
+            states.pop(iteration - 2, None)
+        clusters.append(states[iteration]["clusters"])
+        return mean_cohesion(reranker.cohesion(states[iteration], rows))
+
+    history = climb(reranker, cohesion_at)
+    return states[len(history) - 1], history, clusters[: len(history)]
