@@ -1,0 +1,20 @@
+"""Ranked lists as kernels take them and as callers get them back."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dshape.arrays import Array
+
+
+def read_only(array: Array, dtype: DTypeLike) -> Array:
+    """numba compiles anew for read-only arrays, as stored ones are: so all are passed as such."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def nearest(items: Array, distances: Array, length: int) -> tuple[Array, Array]:
+    """The `length` nearest of the items in order, and their distances."""
+    distances = distances.astype(np.float32)
+    order = np.lexsort((items, distances))[:length]
+    return items[order].astype(np.int32), distances[order]
