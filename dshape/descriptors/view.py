@@ -21,6 +21,8 @@ class View(Settings, frozen=True):
     """Roughly what a pair costs on one core. It sizes tiles and chooses the plan."""
     image_seconds: ClassVar[float] = 2e-3
     """Roughly what describing an image costs on one core. It sizes chunks."""
+    compare_only: ClassVar[tuple[str, ...]] = ()
+    """The settings that `describe` does not use: changing one keeps the stored features."""
 
     def describe(self, image: Image) -> Arrays:
         """One image's features, without an item axis."""

@@ -1,0 +1,111 @@
+"""The objects of a store, on disk or on S3, and what a process remembers of them."""
+
+import functools
+import threading
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import msgspec
+from zarr.abc.store import ByteRequest
+from zarr.abc.store import Store as Objects
+from zarr.core.buffer import Buffer, BufferPrototype, default_buffer_prototype
+from zarr.core.sync import sync
+from zarr.storage import LocalStore, ObjectStore, WrapperStore
+
+from dshape.locations import is_remote, open_bucket
+
+Value = TypeVar("Value")
+
+
+class _Strict(WrapperStore[Objects]):
+    """Zarr reads a missing chunk as zeros, which here would be a perfect match."""
+
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        found = await self._store.get(key, prototype, byte_range)
+        if found is None and "c" in key.split("/")[2:]:
+            raise ValueError(f"the chunk {key} is missing")
+        return found
+
+
+class Store:
+    """One opening of a store. All its copies in a worker process are one object, with one memory."""
+
+    def __init__(self, location: str, opening: str | None = None) -> None:
+        self.location = location
+        self._opening = opening or uuid.uuid4().hex
+        self._kept: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._locks: defaultdict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self.location, self._opening)
+
+    @functools.cached_property
+    def objects(self) -> Objects:
+        if is_remote(self.location):
+            return ObjectStore(open_bucket(self.location))
+        return LocalStore(self.location)
+
+    @functools.cached_property
+    def strict(self) -> Objects:
+        return _Strict(self.objects)
+
+    def keep(self, slot: Hashable, make: Callable[[], Value], version: Hashable = None) -> Value:
+        """Make a value once in this process. A slot holds only its latest version."""
+        with self._locks[slot]:
+            if slot not in self._kept or self._kept[slot][0] != version:
+                self._kept.pop(slot, None)  # before `make`, so that both never fill the memory
+                self._kept[slot] = version, make()
+            return cast(Value, self._kept[slot][1])
+
+    def forget(self) -> None:
+        self._kept.clear()
+
+    def children(self) -> list[str]:
+        async def listing() -> list[str]:
+            return [name async for name in self.objects.list_dir("")]
+
+        return sync(listing()) if self._is_there() else []
+
+    def attributes(self, group: str = "") -> dict[str, Any] | None:
+        """A group's attributes, or None if there is no such group or it cannot be parsed."""
+        if not self._is_there():
+            return None
+        found = sync(self.objects.get(_metadata_key(group), default_buffer_prototype()))
+        try:
+            return msgspec.json.decode(found.to_bytes(), type=_Node).attributes if found else None
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def set_attributes(self, group: str, attributes: dict[str, Any]) -> None:
+        """One atomic write, which also makes the group."""
+        content = default_buffer_prototype().buffer.from_bytes(
+            msgspec.json.encode(_Node(attributes))
+        )
+        sync(self.objects.set(_metadata_key(group), content))
+
+    def delete(self, group: str) -> None:
+        # A kill half-way must not leave a group that claims to be there.
+        sync(self.objects.delete(_metadata_key(group)))
+        sync(self.objects.delete_dir(group))
+
+    def _is_there(self) -> bool:
+        # Zarr makes the folder of any store that it opens, even only to read.
+        return is_remote(self.location) or Path(self.location).is_dir()
+
+
+class _Node(msgspec.Struct):
+    attributes: dict[str, Any] = {}
+    zarr_format: int = 3
+    node_type: str = "group"
+
+
+def _metadata_key(group: str) -> str:
+    return f"{group}/zarr.json".lstrip("/")
+
+
+_reopen = functools.lru_cache(maxsize=4)(Store)
