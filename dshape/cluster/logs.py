@@ -1,0 +1,22 @@
+"""Keeps Dask's own messages off the user's terminal."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def dask_silenced() -> Iterator[None]:
+    """A task's failure reaches the run as an exception, so Dask's account of it is only noise.
+
+    Setting the logger `dshape` to DEBUG lets it through.
+    """
+    if logging.getLogger("dshape").level == logging.DEBUG:
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        for name in ("distributed", "distributed.client", "distributed.gc", "tornado.application"):
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        yield
