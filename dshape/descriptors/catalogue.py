@@ -2,6 +2,8 @@
 
 VIEWS = {
     "cfd": "dshape.descriptors.cfd:CFD",
+    "vectors": "dshape.descriptors.vector:Vectors",
+    "precomputed": "dshape.descriptors.vector:Precomputed",
 }
 """Each view, and where its class lives."""
 

@@ -1,0 +1,112 @@
+"""Views whose features are one vector of fixed length, and distances that users bring."""
+
+from typing import Annotated, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from msgspec import Meta
+
+from dshape.arrays import Array, Arrays, slices
+from dshape.descriptors.image import Image
+from dshape.descriptors.vector_kernels import COSINE, EUCLIDEAN, L1, measure
+from dshape.descriptors.view import View
+from dshape.errors import InputError
+
+Metric: TypeAlias = Annotated[
+    Literal["euclidean", "cosine", "l1"], Meta(description="How two vectors are compared.")
+]
+METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "l1": L1}
+
+SIGNATURE_LENGTH = 128
+GATHERED_VALUES = 1 << 18
+"""`pairs` copies this much of the vectors at a time, which stays in the cache."""
+
+
+class VectorView(View, frozen=True):
+    """Subclass it, and write `vector`."""
+
+    metric: Metric = "euclidean"
+
+    pair_seconds: ClassVar[float] = 4e-9
+
+    def vector(self, image: Image) -> Array:
+        """Finite numbers, as many for every image."""
+        raise NotImplementedError
+
+    def describe(self, image: Image) -> Arrays:
+        vector = np.asarray(self.vector(image), np.float32).ravel()
+        if not (vector.size and np.isfinite(vector).all()):
+            raise InputError(f"{type(self).__name__}.vector must return finite numbers.")
+        return {"vector": vector}
+
+    def fit(self, sample: Arrays) -> Arrays:
+        """A centre near the data: dot products taken around it keep their digits."""
+        return {"centre": np.median(self._points(sample["vector"]), axis=0).astype(np.float32)}
+
+    def block(self, a: Arrays, b: Arrays, statistics: Arrays) -> Array:
+        shape = len(a["vector"]), len(b["vector"])
+        blocks = np.array([(0, 0), shape], np.int64)
+        return self._measure(a["vector"], b["vector"], blocks, statistics).reshape(shape)
+
+    def pairs(self, a: Arrays, b: Arrays, i: Array, j: Array, statistics: Arrays) -> Array:
+        distances = np.empty(len(i), np.float32)
+        for part in slices(len(i), max(64, GATHERED_VALUES // a["vector"].shape[1])):
+            rows = i[part]
+            bounds = np.r_[0, np.flatnonzero(np.diff(rows)) + 1, len(rows)]
+            blocks = np.column_stack([np.arange(len(bounds)), bounds])
+            distances[part] = self._measure(
+                a["vector"][rows[bounds[:-1]]], b["vector"][j[part]], blocks, statistics
+            )
+        return distances
+
+    def signature(self, features: Arrays, statistics: Arrays) -> Array:
+        """The centred vector; a long one is folded with random signs, which keeps lengths."""
+        points = self._points(features["vector"]) - statistics["centre"]
+        length = points.shape[1]
+        if length <= SIGNATURE_LENGTH:
+            return np.asarray(points, np.float32)
+        random = np.random.default_rng(0)
+        mixed = points[:, random.permutation(length)] * random.choice(np.float32([-1, 1]), length)
+        starts = np.arange(SIGNATURE_LENGTH) * length // SIGNATURE_LENGTH
+        return np.asarray(np.add.reduceat(mixed, starts, axis=1), np.float32)
+
+    def _points(self, vectors: Array) -> Array:
+        if self.metric != "cosine":
+            return vectors
+        lengths = np.linalg.norm(vectors.astype(np.float64), axis=1, keepdims=True)
+        return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
+
+    def _measure(self, a: Array, b: Array, blocks: Array, statistics: Arrays) -> Array:
+        centre = statistics["centre"]
+        if not a.shape[1] == b.shape[1] == len(centre):
+            other = b.shape[1] if a.shape[1] == len(centre) else a.shape[1]
+            raise InputError(
+                f"Vectors of {other} numbers cannot be compared with vectors of {len(centre)}: "
+                "make them all in the same way."
+            )
+        return measure(a, b, blocks, centre, METRICS[self.metric])
+
+
+class Vectors(VectorView, frozen=True):
+    """Vectors from a file, one an item."""
+
+    pair_seconds: ClassVar[float] = 2e-9
+    image_seconds: ClassVar[float] = 1e-6
+
+    def vector(self, image: Image) -> Array:
+        raise InputError("The descriptor `vectors` takes a file of vectors, not images.")
+
+
+class Precomputed(View, frozen=True):
+    """A distance matrix from a file. An item's features are its `row` and its `column` number."""
+
+    pair_seconds: ClassVar[float] = 2e-9
+    image_seconds: ClassVar[float] = 1e-5
+
+    def describe(self, image: Image) -> Arrays:
+        raise InputError("The descriptor `precomputed` takes a distance matrix, not images.")
+
+    def block(self, a: Arrays, b: Arrays, statistics: Arrays) -> Array:
+        return np.take(a["row"], b["column"], axis=1)
+
+    def pairs(self, a: Arrays, b: Arrays, i: Array, j: Array, statistics: Arrays) -> Array:
+        return np.asarray(a["row"][i, b["column"][j]])
