@@ -1,0 +1,116 @@
+"""The class of each item, from a labels file or from folders. Only scores and votes use it."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dshape.errors import InputError
+from dshape.inputs.label_sheets import Sheet, read_sheet
+from dshape.inputs.names import NameIndex
+from dshape.inputs.storage import existing_file
+from dshape.inputs.text import read_lines
+from dshape.locations import absolute
+
+_NO_CLASS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+
+
+class Labels(NamedTuple):
+    classes: list[str | None]
+    """For each item. None marks a distractor."""
+    unmatched: list[str]
+    """The names in the file that belong to no item."""
+
+
+def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
+    """A label for `file` also holds for each `file#id` that has none of its own."""
+    location = absolute(path)
+    files = [name.rpartition("#")[0] if _is_part(name) else name for name in names]
+    targets = list(dict.fromkeys([*names, *files]))
+    index = NameIndex(targets)
+    sheet = read_sheet(read_lines(existing_file(location)), index.knows, location)
+
+    if all(name == str(row) for row, name in enumerate(names)):
+        sheet = _number_rows(sheet, len(names), location)
+    classes, unmatched = _match(sheet, index, targets, location)
+    if not classes:
+        raise InputError(
+            f"no name in {location} is an item's: they look like {names[0]!r}; "
+            "write a name and a class on each line"
+        )
+    own_or_files = (
+        classes.get(name) or classes.get(file) for name, file in zip(names, files, strict=True)
+    )
+    return Labels(list(own_or_files), unmatched)
+
+
+def folder_labels(names: Sequence[str]) -> Labels:
+    """The nearest folder that tells items apart: `cat` in `test/cat/1.png` and `cat/masks/1.png`.
+
+    No item has a class when all are in one folder.
+    """
+    folders = [name.rpartition("/")[0] for name in names]
+    parts = {folder: folder.split("/") for folder in set(folders) if folder}
+    for depth in range(1, 1 + min(map(len, parts.values()), default=0)):
+        classes = {folder: path[-depth] for folder, path in parts.items()}
+        if len(set(classes.values())) > 1:
+            return Labels([classes.get(folder) for folder in folders], [])
+    return Labels([None] * len(names), [])
+
+
+def _is_part(name: str) -> bool:
+    file, _, part = name.rpartition("#")
+    return bool(file) and part.isalnum()
+
+
+def _number_rows(sheet: Sheet, count: int, location: str) -> Sheet:
+    """For items that are row numbers: labels in row order, or numbered from 1."""
+    if sheet.names is None:
+        if len(sheet.classes) != count:
+            raise InputError(
+                f"{location} has {len(sheet.classes)} labels for {count} rows: "
+                "give one for each row, or a column of row numbers from 0"
+            )
+        return sheet._replace(names=list(map(str, range(count))))
+    if all(name.isdecimal() for name in sheet.names):
+        numbers = list(map(int, sheet.names))
+        if min(numbers) > 0 and max(numbers) == count:
+            return sheet._replace(names=[str(number - 1) for number in numbers])
+    return sheet
+
+
+def _match(
+    sheet: Sheet, index: NameIndex, targets: Sequence[str], location: str
+) -> tuple[dict[str, str | None], list[str]]:
+    """The class of each target that a row names, and the names that were of no use."""
+    if sheet.names is None:
+        return {}, []
+    classes = {
+        text: None if text in _NO_CLASS else unicodedata.normalize("NFC", text)
+        for text in set(sheet.classes)
+    }
+    matches = []
+    for line, name in zip(sheet.lines, sheet.names, strict=True):
+        try:
+            matches.append(index.find(name))
+        except InputError as error:
+            raise InputError(f"{location}, line {line}: {error}") from None
+
+    closest = [float("inf")] * len(targets)
+    for looseness, item in filter(None, matches):
+        closest[item] = min(closest[item], looseness)
+    found: dict[str, str | None] = {}
+    unmatched = []
+    for line, name, text, match in zip(*sheet, matches, strict=True):
+        if match is None or match.looseness > closest[match.item]:
+            unmatched += [name] if name else []
+            continue
+        target, label = targets[match.item], classes[text]
+        earlier = found.get(target)
+        if earlier and label and earlier != label:
+            raise InputError(
+                f"{location}, line {line}: {target!r} is given the class {label!r}, "
+                f"but already has {earlier!r}; keep one"
+            )
+        found[target] = label or earlier
+    return found, unmatched
