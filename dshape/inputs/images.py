@@ -1,83 +1,170 @@
-"""Bytes to pictures."""
+"""From the bytes of a file, an outline or an array to pictures that views can describe."""
 
-import io
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
+import msgspec
 import numpy as np
 import PIL.Image
-from scipy import ndimage, spatial
-from skimage import measure
 
-from dshape.arrays import Array
+from dshape.arrays import Array, Arrays
 from dshape.descriptors.image import Silhouette
 from dshape.errors import UnusableImage
-from dshape.settings import Settings
+from dshape.inputs.imaging import objects, outline_kernels, pixel_kernels, silhouettes
+from dshape.inputs.imaging.decoding import EncodedImage
+from dshape.inputs.imaging.foreground import Foreground, find_foreground
+from dshape.inputs.imaging.pixels import PIXEL_LIMIT, TOO_LARGE, Pixels, frozen
+from dshape.inputs.imaging.silhouettes import Found
+from dshape.inputs.segmentation_settings import Flag, Segmentation
 
+__all__ = ["Flag", "ImageFile", "Picture", "Segmentation", "decode", "from_pixels"]
 
-class Segmentation(Settings):
-    objects: bool = False
+THUMBNAIL_SIDE = 64
+SKETCH_POINTS = 128
+# A large JPEG is decoded at a reduced size, but no smaller than this: to be shown, to be traced.
+SHOWN_SIDE, TRACED_SIDE = 384, 2000
+_DEFAULTS = Segmentation()
 
 
 class Picture:
-    def __init__(self, image: PIL.Image.Image) -> None:
-        self._image = image
+    """One item's image. Each form is made when first asked for, and kept."""
 
-    @cached_property
+    def __init__(self, show: Callable[[int], Array], find: Callable[[], Found]) -> None:
+        """`show(side)` gives grey or RGB pixels that are good for scaling to `side`."""
+        self._show, self._find = show, find
+        self._found: Found | None = None
+        self._scaled: dict[tuple[str, int], Array] = {}
+
+    @property
     def silhouette(self) -> Silhouette:
-        grey = np.asarray(self._image.convert("L"))
-        border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-        corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]]
-        light = border.mean() + corners.mean() > 255
-        levels = np.count_nonzero(np.bincount(grey.ravel()))
-        found = grey < (250 if levels > 2 else 128) if light else grey > 127
-        labels, pieces = ndimage.label(found, np.ones((3, 3)))
-        if not pieces:
-            raise UnusableImage("the image is blank")
-        largest = np.bincount(labels.ravel())[1:].argmax() + 1
-        box = ndimage.find_objects(labels)[largest - 1]
-        mask = np.pad(labels[box] == largest, 1).astype(np.uint8)
-        contours = measure.find_contours(mask, 0.5, "high", "low")
-        outline = max((contour[:-1, ::-1] for contour in contours), key=_signed_area)
-        return Silhouette(
-            mask,
-            np.ascontiguousarray(outline, np.float32),
-            float(mask.sum()),
-            float(np.hypot(*(outline - np.roll(outline, 1, 0)).T).sum()),
-            float(spatial.distance.pdist(outline[spatial.ConvexHull(outline).vertices]).max()),
-            float(grey[box][mask[1:-1, 1:-1] > 0].mean() / 255),
-        )
+        if self._found is None:
+            self._found = self._find()
+        return self._found.silhouette
 
     def rgb(self, side: int) -> Array:
-        return self._scaled("RGB", side)
+        return self._scale("RGB", side)
 
     def grey(self, side: int) -> Array:
-        return self._scaled("L", side)
+        return self._scale("L", side)
 
-    def _scaled(self, mode: str, side: int) -> Array:
-        scale = side / max(self._image.size)
-        width, height = (max(1, round(extent * scale)) for extent in self._image.size)
-        image = self._image.convert(mode)
-        return np.asarray(image.resize((width, height), PIL.Image.Resampling.BILINEAR))
+    def facts(self) -> Arrays:
+        """What is stored with each item. Only a silhouette that was asked for is measured."""
+        shown = self._show(TRACED_SIDE if self._found else SHOWN_SIDE)
+        channels_last = frozen(shown.reshape(*shown.shape[:2], -1))
+        facts = {"thumbnail": pixel_kernels.thumbnail(channels_last, THUMBNAIL_SIDE)}
+        if self._found is None:
+            return facts
+        silhouette, box, flags = self._found
+        return facts | {
+            "area": np.array(silhouette.area, np.float32),
+            "perimeter": np.array(silhouette.perimeter, np.float32),
+            "length": np.array(silhouette.length, np.float32),
+            "box": np.array(box, np.int32),
+            "outline": outline_kernels.sketch(silhouette.outline, SKETCH_POINTS).astype(np.float16),
+            "flags": np.array(flags, np.uint8),
+        }
 
-
-def _signed_area(outline: Array) -> float:
-    x, y = outline.T
-    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+    def _scale(self, mode: str, side: int) -> Array:
+        if (mode, side) not in self._scaled:
+            image = PIL.Image.fromarray(self._show(max(side, SHOWN_SIDE)))
+            width, height = (max(round(size * side / max(image.size)), 1) for size in image.size)
+            image = image.convert(mode) if mode == "L" else image
+            image = image.resize((width, height), PIL.Image.Resampling.BILINEAR, reducing_gap=3)
+            self._scaled[mode, side] = np.asarray(image.convert(mode))
+        return self._scaled[mode, side]
 
 
 class ImageFile:
-    def __init__(self, image: PIL.Image.Image) -> None:
-        self._image = image
-        self.parts: list[str] = []
+    """The pictures in one file. It belongs to one thread."""
+
+    def __init__(self, pictures: dict[str, Callable[[], Picture]]) -> None:
+        self._pictures = pictures
+        self.parts = [part for part in pictures if part]
+        """Pages (from 1), ids, or `page#id`; none if the file is a single picture."""
 
     def image(self, part: str = "") -> Picture:
-        return Picture(self._image)
+        if part in self._pictures:
+            return self._pictures[part]()
+        if part:
+            raise UnusableImage(f"the file has no part {part}")
+        raise UnusableImage(f"the file holds {len(self.parts)} pages or objects, not one")
 
 
-def decode(content: bytes, settings: Segmentation = Segmentation()) -> ImageFile:
-    return ImageFile(PIL.Image.open(io.BytesIO(content)))
+def decode(content: bytes | Array, settings: Segmentation = _DEFAULTS) -> ImageFile:
+    """Open the bytes of an image file, or an outline's (points, 2)."""
+    if isinstance(content, np.ndarray):
+        found = silhouettes.from_points(content)
+        return ImageFile({"": partial(_drawn, found)})
+    file = EncodedImage(content)
+    return _opened([partial(file.pixels, page) for page in range(file.pages)], settings)
 
 
-def from_pixels(array: Array, settings: Segmentation = Segmentation()) -> ImageFile:
-    scaled = array if array.dtype == np.uint8 and array.max() > 1 else array * 255.0 / array.max()
-    return ImageFile(PIL.Image.fromarray(scaled.astype(np.uint8)))
+def from_pixels(array: Array, settings: Segmentation = _DEFAULTS) -> ImageFile:
+    """Open an array of booleans or numbers: (height, width), or with up to 4 channels last."""
+    array = np.asarray(array)
+    if array.dtype.kind not in "buif":
+        raise UnusableImage(f"pixels are booleans or real numbers, not {array.dtype}")
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)):
+        raise UnusableImage(f"an image is (height, width[, 1 to 4 channels]), not {array.shape}")
+    if array.shape[0] * array.shape[1] > PIXEL_LIMIT:
+        raise UnusableImage(TOO_LARGE)
+    pixels = Pixels(array)
+    return _opened([lambda side: pixels], settings)
+
+
+Page = Callable[[int | None], Pixels]
+"""Gives pixels whose longer side may be reduced as far as the argument."""
+
+
+def _opened(pages: list[Page], settings: Segmentation) -> ImageFile:
+    names = [str(number + 1) for number in range(len(pages))] if len(pages) > 1 else [""]
+    pictures: dict[str, Callable[[], Picture]] = {}
+    for name, page in zip(names, pages, strict=True):
+        if not settings.objects:
+            pictures[name] = partial(_whole, page, settings)
+            continue
+        try:
+            found, labelled = objects.find_objects(page(None), settings)
+        except UnusableImage as reason:
+            if not name:
+                raise
+            pictures[name] = partial(_refuse, str(reason))
+            continue
+        every_piece = msgspec.structs.replace(settings, pieces="all")
+        for number, foreground in found.items():
+            part = f"{name}#{number}" if name else number
+            pictures[part] = partial(_object, page, foreground, labelled, every_piece)
+    if not pictures:
+        raise UnusableImage("the image holds nothing but specks")
+    return ImageFile(pictures)
+
+
+def _whole(page: Page, settings: Segmentation) -> Picture:
+    def find() -> Found:
+        pixels = page(TRACED_SIDE)
+        foreground = find_foreground(pixels, settings)
+        if objects.is_plainly_labelled(pixels):
+            foreground = foreground._replace(flags=Flag.LABELS | Flag.DOUBTFUL)
+        return silhouettes.from_foreground(foreground, pixels, settings)
+
+    return Picture(lambda side: page(side).shown(), find)
+
+
+def _object(page: Page, foreground: Foreground, labelled: bool, settings: Segmentation) -> Picture:
+    pixels = page(None)
+    found = silhouettes.from_foreground(foreground, pixels, settings)
+    if labelled:
+        # An id says nothing of how bright the object was.
+        return _drawn(found._replace(silhouette=replace(found.silhouette, brightness=1.0)))
+    left, top, right, bottom = found.box
+    crop = pixels.shown()[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
+    return Picture(lambda side: crop, lambda: found)
+
+
+def _drawn(found: Found) -> Picture:
+    return Picture(lambda side: found.silhouette.mask * np.uint8(255), lambda: found)
+
+
+def _refuse(reason: str) -> Picture:
+    raise UnusableImage(reason)

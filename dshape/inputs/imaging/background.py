@@ -1,0 +1,55 @@
+"""Evening out a background that is unevenly lit."""
+
+import numpy as np
+import PIL.Image
+
+from dshape.arrays import Array
+from dshape.inputs.imaging.pixels import frozen
+
+GRID = 24
+# A cell within this many levels of the fitted surface is background.
+TOLERANCE = 5.0
+
+_Y, _X = np.meshgrid(*[np.linspace(-1, 1, GRID)] * 2, indexing="ij")
+_RIM = (np.maximum(abs(_X), abs(_Y)) > 0.9).ravel()
+_TERMS = np.stack(
+    [(_X ** (degree - up) * _Y**up).ravel() for degree in range(7) for up in range(degree + 1)], 1
+)
+_QUADRATIC, _QUARTIC, _SEXTIC = 6, 15, 28
+
+
+def flattened(levels: Array) -> Array | None:
+    """The image under even light, or None if no smooth surface follows its rim: a photograph."""
+    image = PIL.Image.fromarray(levels)
+    cells = np.asarray(image.resize((GRID, GRID), PIL.Image.Resampling.BOX), float).ravel()
+    surface = np.full_like(cells, np.median(cells[_RIM]))
+    for _ in range(5):
+        misfit = abs(cells - surface)
+        surface = _fit(cells, _RIM & (misfit <= 2.5 * np.median(misfit[_RIM]) + 1), _QUADRATIC)
+    # The background grows inwards from the rim, and bends more freely as it does.
+    for terms in (_QUADRATIC, _QUADRATIC, _QUARTIC, _QUARTIC, _QUARTIC, _SEXTIC, _SEXTIC):
+        surface += _fit(cells - surface, abs(cells - surface) <= TOLERANCE, terms)
+    if np.mean(abs(cells - surface)[_RIM] <= TOLERANCE) < 0.75:
+        return None
+    light = PIL.Image.fromarray(_extended(surface.reshape(GRID, GRID)).astype(np.float32))
+    light = light.resize(image.size, PIL.Image.Resampling.BILINEAR, (1, 1, GRID + 1, GRID + 1))
+    if cells.mean() < surface.mean():
+        # What absorbs light darkens it by a factor; what glows adds to it.
+        even = levels * (np.float32(224) / np.maximum(np.asarray(light), 1))
+    else:
+        even = levels - np.asarray(light) + np.float32(32)
+    return frozen((even + 0.5).clip(0, 255).astype(np.uint8))
+
+
+def _fit(cells: Array, chosen: Array, count: int) -> Array:
+    terms = _TERMS[chosen, :count]
+    # The slight ridge keeps the surface tame where the object hides the background.
+    ridge = np.diag(np.arange(count) > 0) * 1e-2 + 1e-9 * np.eye(count)
+    weights = np.linalg.solve(terms.T @ terms + ridge, terms.T @ cells[chosen])
+    surface: Array = _TERMS[:, :count] @ weights
+    return surface
+
+
+def _extended(surface: Array) -> Array:
+    """Carry the slopes on, since the outer cells' centres lie inside the image."""
+    return np.pad(surface, 1, "reflect", reflect_type="odd")

@@ -1,0 +1,103 @@
+"""Image files to pixels, by Pillow."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+
+from dshape.errors import UnusableImage
+from dshape.inputs.imaging.pixels import PIXEL_LIMIT, TOO_LARGE, Pixels
+
+# Pillow knows many more, and would hand PostScript to another program.
+FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP")
+_AS_THEY_ARE = {"L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F"}
+_GREY_RAMP = [level for level in range(256) for _ in range(3)]
+_SUBFILE_TYPE, _PREVIEW = 254, 1
+
+# Pillow warns of sizes that are within our own limit.
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+
+
+class EncodedImage:
+    """A file whose header has been read. Pixels are decoded on request; the last are kept."""
+
+    def __init__(self, content: bytes) -> None:
+        if not content:
+            raise UnusableImage("the file is empty")
+        self._content = content
+        self._last: tuple[tuple[int, int], Pixels] | None = None
+        with _decoding():
+            self._image = self._open()
+            self._frames = self._pages() if self._image.format == "TIFF" else [0]
+        self._longer_side = max(self._image.size)
+        self.pages = len(self._frames)
+
+    def pixels(self, page: int, side: int | None) -> Pixels:
+        """A JPEG comes at the smallest size whose longer side is still `side` or more."""
+        reduction = 1
+        if side and self._image.format in ("JPEG", "MPO"):
+            reduction = next((by for by in (8, 4, 2) if self._longer_side >= by * side), 1)
+        if self._last is None or self._last[0] != (page, reduction):
+            with _decoding():
+                self._last = (page, reduction), self._decode(page, reduction)
+        return self._last[1]
+
+    def _open(self) -> PIL.Image.Image:
+        return PIL.Image.open(io.BytesIO(self._content), formats=FORMATS)
+
+    def _pages(self) -> list[int]:
+        frames = []
+        for frame in range(getattr(self._image, "n_frames", 1)):
+            self._image.seek(frame)
+            if not self._image.getexif().get(_SUBFILE_TYPE, 0) & _PREVIEW:
+                frames.append(frame)
+        return frames or [0]
+
+    def _decode(self, page: int, reduction: int) -> Pixels:
+        image = self._image
+        if self._last and self.pages == 1:
+            image = self._open()
+        image.seek(self._frames[page])
+        width, height = image.size
+        if width * height > PIXEL_LIMIT:
+            raise UnusableImage(TOO_LARGE)
+        if reduction > 1:
+            image.draft(None, (max(width // reduction, 1), max(height // reduction, 1)))
+        scale = 1.0 if reduction == 1 else width / image.width
+        image.load()
+        if "exif" in image.info:
+            image = PIL.ImageOps.exif_transpose(image)
+        return _pixels(image, scale)
+
+
+def _pixels(image: PIL.Image.Image, scale: float) -> Pixels:
+    transparent = "transparency" in image.info and image.mode in ("1", "L", "P", "RGB")
+    if image.mode in _AS_THEY_ARE and not transparent:
+        return Pixels(np.asarray(image), scale=scale)
+    indices = np.asarray(image) if image.mode == "P" else None
+    if transparent or image.mode == "PA":
+        return Pixels(np.asarray(image.convert("RGBA")), indices)
+    palette = image.getpalette() or []
+    if indices is not None and palette == _GREY_RAMP:
+        return Pixels(indices)
+    grey = image.mode in ("1", "P") and palette[::3] == palette[1::3] == palette[2::3]
+    return Pixels(np.asarray(image.convert("L" if grey else "RGB")), indices, scale)
+
+
+@contextlib.contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except (UnusableImage, MemoryError):
+        raise
+    except PIL.Image.DecompressionBombError as error:
+        raise UnusableImage(TOO_LARGE) from error
+    except PIL.UnidentifiedImageError as error:
+        raise UnusableImage("not a readable PNG, JPEG, GIF, BMP, PGM, TIFF or WebP") from error
+    except Exception as error:
+        # The bytes are in memory, so this is no failure to read; Pillow raises many types.
+        raise UnusableImage(f"the file is damaged: {error}") from error

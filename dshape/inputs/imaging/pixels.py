@@ -1,0 +1,121 @@
+"""Pixels of any type and colour model, as the 8-bit planes that later steps read."""
+
+import numpy as np
+import PIL.Image
+
+from dshape.arrays import Array
+from dshape.errors import UnusableImage
+from dshape.inputs.imaging import pixel_kernels
+
+PIXEL_LIMIT = 160_000_000
+TOO_LARGE = f"the image has more than {PIXEL_LIMIT // 10**6} million pixels"
+
+
+def frozen(array: Array) -> Array:
+    """Contiguous and read-only, as Pillow's arrays are, so that each kernel compiles once."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def border(image: Array) -> Array:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+class Pixels:
+    """One decoded image."""
+
+    def __init__(self, values: Array, ids: Array | None = None, scale: float = 1.0) -> None:
+        """`values` is (height, width), or has 1 to 4 channels last; 2 and 4 end with alpha."""
+        self.scale = scale
+        """Pixels of the source image along one of these."""
+        self.ids = values if ids is None else ids
+        """What the pixels hold if this is a label image: palette indices, or else the values."""
+        self._alpha = None
+        if values.ndim == 3:
+            if values.shape[2] in (2, 4):
+                alpha, values = values[..., -1], values[..., :-1]
+                self._alpha = _eight_bits(alpha)[0] if alpha.min() < alpha.max() else None
+            values = values[..., 0] if values.shape[2] == 1 else values
+        self._colours, self._lowest, self._step, self._white = _eight_bits(values)
+        self.grey, self._coloured = self._colours, False
+        if values.ndim == 3:
+            grey, self._coloured = pixel_kernels.luma(self._colours)
+            self.grey = frozen(grey)
+
+    def level(self, value: float) -> float:
+        """The 8-bit level of a value in the image's own units."""
+        return (value - self._lowest) / self._step
+
+    def brightness(self, level: float) -> float:
+        """An 8-bit level as a share of the image's white."""
+        return min(max((self._lowest + level * self._step) / self._white, 0.0), 1.0)
+
+    def shown(self) -> Array:
+        """Grey or RGB, as a person would see it: anything transparent lies on white or black."""
+        if self._alpha is None:
+            return self._colours
+        image = PIL.Image.fromarray(self._colours)
+        light = self.grey[self._alpha > 127].mean() > 160
+        backdrop = PIL.Image.new(image.mode, image.size, "black" if light else "white")
+        return np.asarray(PIL.Image.composite(image, backdrop, PIL.Image.fromarray(self._alpha)))
+
+    def levels(self) -> Array:
+        """The plane in which the object stands out: alpha, colour or brightness."""
+        levels = self._colour_contrast() if self._coloured else self.grey
+        if self._alpha is None:
+            return levels
+        opaque = self._alpha > 127
+        seen = levels[opaque]
+        oblong = len(seen) > 0.97 * opaque.any(axis=0).sum() * opaque.any(axis=1).sum()
+        if oblong and np.ptp(seen) > 32:
+            # An opaque picture with transparent padding or corners.
+            edge = border(levels[opaque.any(axis=1)][:, opaque.any(axis=0)])
+            return frozen(np.where(opaque, levels, np.uint8(np.median(edge))))
+        return self._alpha
+
+    def _colour_contrast(self) -> Array:
+        """Brightness, unless it hides most of the contrast with the border's colour."""
+        edge = border(self._colours)
+        backdrop = edge[np.argsort(edge @ [65536, 256, 1])[len(edge) // 2]]
+        distance = np.zeros_like(self.grey)
+        for channel, level in enumerate(backdrop):
+            plane = self._colours[..., channel]
+            np.maximum(distance, np.maximum(plane, level) - np.minimum(plane, level), out=distance)
+        stride = max(self.grey.shape) // 256 + 1
+        grey = self.grey[::stride, ::stride]
+        if 3 * grey.std() > distance[::stride, ::stride].std():
+            return self.grey
+        darker = grey.mean() < backdrop @ [77, 150, 29] / 256
+        return frozen(~distance if darker else distance)
+
+
+def _eight_bits(values: Array) -> tuple[Array, float, float, float]:
+    """The levels; the value of level 0; the value of one level more; and the value of white."""
+    if values.dtype == np.bool_:
+        values = values.astype(np.uint8)
+    if values.dtype == np.uint8:
+        if values.flat[0] > 1 or values.max() > 1:
+            return frozen(values), 0.0, 1.0, 255.0
+        return frozen(values * np.uint8(255)), 0.0, 1 / 255, 1.0
+    lowest, highest = float(values.min()), float(values.max())
+    if not np.isfinite(highest - lowest):
+        known = np.isfinite(values)
+        if not known.any():
+            raise UnusableImage("the image holds no finite value")
+        # Maps of measurements mark the background as missing.
+        lowest, highest = float(values[known].min()), float(values[known].max())
+        lowest -= (highest - lowest) or 1.0
+        values = np.where(known, values, lowest)
+    white = 1.0 if highest <= 1 else 255.0 if highest <= 255 else max(highest, 65535.0)
+    if values.dtype.itemsize == 2 and values.dtype.kind == "u" and highest > 1:
+        white = 65535.0
+    elif lowest >= 0 and white / 8 <= highest - lowest and white <= 255:
+        # An 8-bit image held in another type keeps its levels.
+        lowest, highest = 0.0, white
+    step = (highest - lowest) / 255 or 1.0
+    levels = np.empty(values.shape, np.uint8)
+    band = 2**18 // values[0].size + 1
+    for top in range(0, len(values), band):
+        levels[top : top + band] = (values[top : top + band] - np.float64(lowest)) / step + 0.5
+    return frozen(levels), lowest, step, white
