@@ -14,7 +14,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.servers.s3"]
+pytest_plugins = ["tests.servers.browser", "tests.servers.s3"]
 
 DATA = Path(os.environ.get("DSHAPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
