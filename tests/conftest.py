@@ -14,7 +14,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.servers.browser", "tests.servers.s3"]
+pytest_plugins = [
+    f"tests.servers.{name}" for name in ("browser", "dask_processes", "kubernetes", "s3")
+]
 
 DATA = Path(os.environ.get("DSHAPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from distributed import Client
 
+from dshape.cluster.dashboard.server import PAGE
 from dshape.cluster.local import local_cluster
 from dshape.cluster.logs import dask_silenced
 from dshape.cluster.remote import client_at
@@ -44,5 +45,5 @@ def connect(
         else:
             client = stack.enter_context(client_at(cluster))
             dashboard = client.dashboard_link.removesuffix("/status")
-        logger.info("Dashboard: %s/dshape", dashboard)
+        logger.info("Dashboard: %s/%s", dashboard, PAGE)
         yield client

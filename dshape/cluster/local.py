@@ -15,14 +15,12 @@ from distributed.comm import inproc
 from distributed.system import MEMORY_LIMIT
 from distributed.utils import LoopRunner, sync
 
-from dshape.cluster.dashboard.server import serve_on_first_request
+from dshape.cluster.dashboard.server import DASHBOARD_PORT, dashboard_port, serve_on_first_request
 from dshape.cluster.processes import WorkerProcesses
 from dshape.cluster.worker import CONFIG, LOOPBACK, start_worker
 
 THREADS_PER_PROCESS = 4
 """Describing holds the GIL part of the time, so more threads than this wait for each other."""
-
-DASHBOARD_PORT = 8787
 
 
 @contextlib.contextmanager
@@ -66,7 +64,7 @@ def local_cluster(
             scheduler.address, loop=runner.loop, security=security, set_as_default=False
         )
         stack.callback(client.close)
-        yield client, f"http://{LOOPBACK}:{scheduler.http_server.port}"
+        yield client, f"http://{LOOPBACK}:{dashboard_port(scheduler)}"
 
 
 def _threads_each(cores: int) -> list[int]:
@@ -77,7 +75,7 @@ def _threads_each(cores: int) -> list[int]:
 
 async def _start_scheduler(security: Security, scratch: str) -> Scheduler:
     # Dask would name in-process addresses after the machine's route to a public host.
-    inproc.global_manager._ip = inproc.global_manager._ip or LOOPBACK  # type: ignore[assignment]
+    inproc.global_manager._ip = inproc.global_manager._ip or LOOPBACK
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Port \d+ is already in use")
         scheduler = Scheduler(

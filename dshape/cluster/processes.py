@@ -42,7 +42,8 @@ class WorkerProcesses(contextlib.AbstractContextManager["WorkerProcesses"]):
     """Keeps workers running, and kills them on leaving: all that matters is in the store."""
 
     def __init__(self, scheduler: str, security: Security, scratch: str) -> None:
-        self._shared_orders = (scheduler, security.tls_ca_file, security.tls_worker_key, scratch)
+        tls = security.get_tls_config_for_role("worker")
+        self._shared_orders = (scheduler, tls["cert"], tls["key"], scratch)
         self._lock = threading.Lock()
         self._closed = False
         self._running: set[subprocess.Popen[bytes]] = set()

@@ -12,7 +12,12 @@ MAPPED_FILES_CONFIG = {
     "distributed.worker.memory.terminate": False,
 }
 
-CONFIG = MAPPED_FILES_CONFIG | {
+# The scheduler keeps this many snapshots of the progress, of up to 130 kB each.
+SHORT_HISTORY_CONFIG = {"distributed.admin.low-level-log-length": 100}
+
+CONFIG = {
+    **MAPPED_FILES_CONFIG,
+    **SHORT_HISTORY_CONFIG,
     # Each of these takes the GIL from the tasks many times a second.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,

@@ -18,7 +18,10 @@ class Kubernetes(Settings, frozen=True):
 
     image: Annotated[
         str,
-        Meta(pattern=r"^\S*$", description="The container image, built from deploy/Dockerfile."),
+        Meta(
+            pattern=r"^\S*$",
+            description="The image built from deploy/Dockerfile; by default dshape:VERSION.",
+        ),
     ] = ""
     namespace: Annotated[
         str,
@@ -62,8 +65,16 @@ class Kubernetes(Settings, frozen=True):
         str, Meta(pattern=_NAME_OR_NOTHING, description="The pods' service account.")
     ] = "dshape-pod"
     start_seconds: Annotated[
-        int, Meta(ge=1, description="How long `--cluster kubernetes` waits for the scheduler.")
-    ] = 600
+        int, Meta(ge=1, description="How long a run waits for its cluster's first pods.")
+    ] = 1800
+    idle_seconds: Annotated[
+        int,
+        Meta(
+            ge=0,
+            description="The operator removes the cluster of a killed `--cluster kubernetes` run "
+            "after this long without work; 0 for never.",
+        ),
+    ] = 3600
 
     def __post_init__(self) -> None:
         if 0 < self.max_workers < self.workers:

@@ -10,7 +10,7 @@ from tests.servers.programs import LOOPBACK
 
 @pytest.fixture
 def browser():
-    """A Playwright page. A script's error, or a request that would leave loopback, fails the test."""
+    """A Playwright page. A script's error, or a request beyond loopback, fails the test."""
     sync_api = pytest.importorskip("playwright.sync_api")
     executable = shutil.which("chromium") or pytest.skip("`make test-all` installs chromium")
     faults = []

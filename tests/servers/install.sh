@@ -5,14 +5,14 @@ set -eu
 
 servers="$(cd "$(dirname "$0")/../.." && pwd)/.servers"
 
-for program in weed etcd kube-apiserver kube-controller-manager kubectl helm; do
+for program in weed etcd kube-apiserver kube-controller-manager kubectl; do
     if [ ! -x "$servers/bin/$program" ]; then
         if ! command -v micromamba >/dev/null; then
             echo "The test servers come from conda-forge: install micromamba first." >&2
             exit 1
         fi
         micromamba create --yes --quiet --prefix "$servers" --override-channels --channel conda-forge \
-            seaweedfs etcd kubernetes-server kubernetes-client kubernetes-helm
+            seaweedfs etcd kubernetes-server kubernetes-client
         break
     fi
 done

@@ -1,6 +1,7 @@
 """Starting and stopping real servers on loopback."""
 
 import contextlib
+import random
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,9 @@ import pytest
 LOOPBACK = "127.0.0.1"
 INSTALLED = Path(__file__).parents[2] / ".servers" / "bin"
 SCRIPTS = Path(sys.executable).parent
+
+# Below the ports that the system gives to clients, one of which could take a server's place.
+_PORTS = iter(random.SystemRandom().sample(range(12_000, 22_000), 10_000))
 
 
 def program(name):
@@ -29,9 +33,9 @@ def is_free(port):
         return probe.connect_ex((LOOPBACK, port)) != 0
 
 
-def free_port():
-    with socket.create_server((LOOPBACK, 0)) as server:
-        return server.getsockname()[1]
+def free_port(twin=0):
+    """A port that is free, as is port + twin, and that this process has not handed out before."""
+    return next(port for port in _PORTS if is_free(port) and is_free(port + twin))
 
 
 def wait_for(condition, what, seconds=120):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import uuid
 from datetime import timedelta
 from pathlib import Path
@@ -12,23 +11,18 @@ import pytest
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from tests.servers.programs import LOOPBACK, Server, is_free, program
+from tests.servers.programs import LOOPBACK, Server, free_port, program
 
 ACCESS_KEY = "dummy-access-key"
 SECRET_KEY = "dummy-secret-key-for-tests"
 GRPC_OFFSET = 10_000
-
-
-def _ports(count):
-    """Each SeaweedFS port has a gRPC twin; both stay below the range that clients draw from."""
-    candidates = random.SystemRandom().sample(range(12_000, 22_000), 100)
-    return [port for port in candidates if is_free(port) and is_free(port + GRPC_OFFSET)][:count]
+"""Each of SeaweedFS's ports has a twin this far above it."""
 
 
 class Seaweed:
     def __init__(self, folder):
         self.folder = folder
-        self.ports = dict(zip(("master", "volume", "filer", "s3"), _ports(4), strict=True))
+        self.ports = {part: free_port(GRPC_OFFSET) for part in ("master", "volume", "filer", "s3")}
         self.endpoint = f"http://{LOOPBACK}:{self.ports['s3']}"
         self.server = None
         identity = {

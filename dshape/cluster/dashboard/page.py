@@ -8,12 +8,12 @@ from bokeh.models import (
     AdaptiveTicker,
     BasicTickFormatter,
     ColumnDataSource,
-    Div,
     HoverTool,
     LinearColorMapper,
     NumeralTickFormatter,
     Range1d,
 )
+from bokeh.models.widgets.markups import Div
 from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
 
@@ -115,11 +115,11 @@ def _chart(**options: Any) -> Any:
     chart = figure(
         height=CHART_HEIGHT,
         sizing_mode="stretch_width",
-        tools="",
         toolbar_location=None,
         outline_line_color=None,
         **options,
     )
+    chart.tools = []
     chart.xgrid.visible = False
     chart.ygrid.grid_line_color = FAINT
     chart.axis.axis_line_color = None

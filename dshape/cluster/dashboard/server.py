@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("dshape")
 
+DASHBOARD_PORT = 8787
 PAGE = "dshape"
 REFRESH_MILLISECONDS = 250
 ORIGINS_SETTING = "distributed.scheduler.dashboard.bokeh-application.allow_websocket_origin"
@@ -31,6 +32,10 @@ def install(client: Client) -> None:
         client.run_on_scheduler(_add_page)
     except Exception as error:  # No fault of the dashboard's is worth a run.
         logger.warning("The dashboard has no dshape page: %s", error)
+
+
+def dashboard_port(scheduler: Scheduler) -> int:
+    return int(scheduler.service_ports["dashboard"])
 
 
 def own_origins(port: int) -> list[str]:
@@ -55,7 +60,7 @@ class _Loader(web.Application):
             from distributed.dashboard.scheduler import connect
 
             self._waiting = None
-            with dask.config.set({ORIGINS_SETTING: own_origins(scheduler.http_server.port)}):
+            with dask.config.set({ORIGINS_SETTING: own_origins(dashboard_port(scheduler))}):
                 connect(scheduler.http_application, scheduler.http_server, scheduler)
                 _add_page(scheduler)
         return super().find_handler(request, **keywords)

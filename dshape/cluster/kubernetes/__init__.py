@@ -1,0 +1,13 @@
+"""Jobs and clusters on Kubernetes, through the Dask operator."""
+
+from importlib.util import find_spec
+
+from dshape.errors import InputError
+
+if find_spec("dask_kubernetes") is None:
+    raise InputError("Kubernetes needs an extra: pip install 'dshape[kubernetes]'")
+
+from dshape.cluster.kubernetes.lifetime import submit, temporary_cluster
+from dshape.cluster.kubernetes.specs import companions, manifest
+
+__all__ = ["companions", "manifest", "submit", "temporary_cluster"]
