@@ -23,7 +23,7 @@ class Segmentation(Settings, frozen=True):
     faintest: Annotated[
         float,
         Meta(gt=0, le=0.5, description="The faintest part kept, as a share of the contrast."),
-    ] = 0.04
+    ] = 0.11
     pieces: Annotated[
         Literal["near", "largest", "all"],
         Meta(description="Which pieces make the object; thin bridges join them into one outline."),

@@ -66,9 +66,15 @@ class Survey:
     def has_even_border(self) -> bool:
         return self.border.count(self.backdrop - 3, self.backdrop + 2) > 0.8 * self.border.size
 
+    def is_mostly_backdrop(self) -> bool:
+        """As no photograph is, but a crop that cuts through its object may be."""
+        return self.whole.count(self.backdrop - 3, self.backdrop + 2) > 0.3 * self.whole.size
+
     def noise(self) -> float:
-        """The background's standard deviation, from the quartiles of the border."""
-        return (self.border.quantile(0.75) - self.border.quantile(0.25)) / 1.35
+        """The background's standard deviation, from the border's quartile that is not clipped."""
+        share = 0.25 if self.backdrop > 127 else 0.75
+        quartile = self.border.quantile(share, self.backdrop - 64, self.backdrop + 64)
+        return abs(quartile - self.backdrop) / 0.675
 
 
 def find_foreground(pixels: Pixels, settings: Segmentation) -> Foreground:
@@ -86,11 +92,13 @@ def find_foreground(pixels: Pixels, settings: Segmentation) -> Foreground:
     elif survey.has_two_levels() and (mask := _as_mask(survey, settings)):
         threshold, light, flags = mask
     elif survey.has_even_border():
-        threshold, light, flags = _as_graded(survey, settings)
+        threshold, light, flags = _as_graded(survey, survey.noise(), settings)
     elif (even := background.flattened(survey.levels)) is not None:
         survey = _denoised(Survey(even))
         mask = _as_mask(survey, settings) if survey.has_two_levels() else None
-        threshold, light, flags = mask or _as_graded(survey, settings)
+        threshold, light, flags = mask or _as_graded(survey, survey.noise(), settings)
+    elif survey.is_mostly_backdrop():
+        threshold, light, flags = *_as_graded(survey, 0, settings)[:2], Flag.DOUBTFUL
     else:
         threshold = survey.split
         light, flags = _polarity(survey, threshold, settings)[0], Flag.PHOTOGRAPH | Flag.DOUBTFUL
@@ -124,11 +132,11 @@ def _as_mask(survey: Survey, settings: Segmentation) -> tuple[int, bool, Flag] |
     return None if faint > 1.5 * strong + 0.03 * area else (middle, light, flags)
 
 
-def _as_graded(survey: Survey, settings: Segmentation) -> tuple[int, bool, Flag]:
+def _as_graded(survey: Survey, noise: float, settings: Segmentation) -> tuple[int, bool, Flag]:
     """Cut just clear of the background, which keeps what is translucent or thin."""
     backdrop = survey.backdrop
     light = survey.mean > backdrop if settings.polarity == "auto" else settings.polarity == "light"
-    noise = NOISE_MARGIN * survey.noise()
+    noise *= NOISE_MARGIN
     if light:
         contrast = survey.whole.quantile(0.9, low=max(survey.split, backdrop + noise)) - backdrop
     else:
