@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dshape.errors import InputError
 from dshape.inputs import text
 
-SEPARATORS = ("\t", ";", ",", "|", ":", " ")
+SEPARATORS = (*text.SEPARATORS, ":", " ")
 SAMPLE_ROWS = 500
 
 _NAME_WORDS = re.compile(r"\b(file(name|path)?|name|image|img|path|item|mask)s?\b")
@@ -20,7 +20,7 @@ _CLASS_WORDS = (  # the surer words first
     re.compile(r"\b(category|species|taxon|target|group|type|kind|truth)\b"),
 )
 
-Rows = list[tuple[int, list[str]]]
+Rows = list[text.Row]
 Knows = Callable[[str], bool]
 
 
@@ -38,7 +38,7 @@ def read_sheet(lines: list[str], knows: Knows, location: str) -> Sheet:
     header, rows = _take_header(rows, knows)
     width = max([len(header), *(len(cells) for _, cells in rows)])
     columns = [[cells[i] if i < len(cells) else "" for _, cells in rows] for i in range(width)]
-    titles = [_words(title) for title in header] + [""] * (width - len(header))
+    titles = [text.title_words(title) for title in header] + [""] * (width - len(header))
 
     named = _name_column(columns, titles, knows)
     others = [index for index in range(width) if index != named and any(columns[index])]
@@ -53,8 +53,8 @@ def _sample(rows: Sequence[str]) -> Sequence[str]:
 
 
 def _split(lines: Sequence[str], separator: str | None, location: str) -> Rows:
-    if separator in ("\t", ";", ",", "|"):
-        return text.split(lines, separator, location)
+    if separator in text.SEPARATORS:
+        return list(text.split(lines, separator, location))
     rows = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     if separator is None:
         return [(number, [line.strip('"')]) for number, line in rows]
@@ -102,17 +102,12 @@ def _take_header(rows: Rows, knows: Knows) -> tuple[list[str], Rows]:
             if below != cells or full == 1
         ):
             break
-        titles = " ".join(map(_words, cells))
+        titles = " ".join(map(text.title_words, cells))
         if any(words.search(titles) for words in _CLASS_WORDS):
             return cells, rows[index + 1 :]
         if not any(cell[-1:].isdigit() for cell in cells):
             found = index
     return ([], rows) if found is None else (rows[found][1], rows[found + 1 :])
-
-
-def _words(title: str) -> str:
-    """`ClassID` and `class_id` as `class id`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", title).casefold().strip()
 
 
 def _name_column(columns: list[list[str]], titles: list[str], knows: Knows) -> int | None:

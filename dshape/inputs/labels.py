@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,10 +10,8 @@ from dshape.errors import InputError
 from dshape.inputs.label_sheets import Sheet, read_sheet
 from dshape.inputs.names import NameIndex
 from dshape.inputs.storage import existing_file
-from dshape.inputs.text import read_lines
+from dshape.inputs.text import MISSING, read_lines
 from dshape.locations import absolute
-
-_NO_CLASS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 
 
 class Labels(NamedTuple):
@@ -38,6 +37,7 @@ def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
             f"no name in {location} is an item's: they look like {names[0]!r}; "
             "write a name and a class on each line"
         )
+    _refuse_slips(Counter(filter(None, classes.values())), location)
     own_or_files = (
         classes.get(name) or classes.get(file) for name, file in zip(names, files, strict=True)
     )
@@ -63,6 +63,18 @@ def _is_part(name: str) -> bool:
     return bool(file) and part.isalnum()
 
 
+def _refuse_slips(sizes: Counter[str], location: str) -> None:
+    """`Cat` and `cat` may be two classes, as letters are. But one used just once is a slip."""
+    usual: dict[str, str] = {}
+    for label, size in sizes.most_common():
+        other = usual.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if size == 1 < sizes[other]:
+            raise InputError(
+                f"{location} has the class {label!r} once, and also {other!r}: "
+                "spell them alike, or make them differ by more"
+            )
+
+
 def _number_rows(sheet: Sheet, count: int, location: str) -> Sheet:
     """For items that are row numbers: labels in row order, or numbered from 1."""
     if sheet.names is None:
@@ -86,7 +98,7 @@ def _match(
     if sheet.names is None:
         return {}, []
     classes = {
-        text: None if text in _NO_CLASS else unicodedata.normalize("NFC", text)
+        text: None if not text or text in MISSING else unicodedata.normalize("NFC", text)
         for text in set(sheet.classes)
     }
     matches = []

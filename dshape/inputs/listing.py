@@ -1,6 +1,5 @@
 """Which files of a folder or zip are items, and what they are called."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -30,7 +29,8 @@ def item_name(path: str) -> str:
     """A path as valid, composed Unicode. Bytes that are not UTF-8 are spelled like `\\xe9`."""
     if path.isascii():
         return path
-    return unicodedata.normalize("NFC", os.fsencode(path).decode("utf-8", "backslashreplace"))
+    raw = path.encode("utf-8", "surrogateescape")
+    return unicodedata.normalize("NFC", raw.decode("utf-8", "backslashreplace"))
 
 
 def is_zip(path: str) -> bool:

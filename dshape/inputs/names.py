@@ -21,9 +21,14 @@ def _without_extension(name: str) -> str:
     return _EXTENSION.sub("", name)
 
 
+def _folded(name: str) -> str:
+    """Without case, no-break spaces and full-width letters."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def _loosest(name: str) -> str:
-    """Also without case, and a number without the zeros that spreadsheets drop or add."""
-    name = _without_extension(name).casefold()
+    """Also folded, and a number without the zeros that spreadsheets drop or add."""
+    name = _folded(_without_extension(name))
     return _WHOLE_NUMBER.sub(r"\1", name) if name.rpartition("/")[2][:1].isdigit() else name
 
 
@@ -47,7 +52,7 @@ class NameIndex:
         if text in self._exact:
             return True
         base = _tidy(text).rpartition("/")[2]
-        return _loosest(base) in self._bases or base.casefold() in self._bases
+        return _loosest(base) in self._bases or _folded(base) in self._bases
 
     def find(self, text: str) -> Match | None:
         """Raises `InputError` when the name fits several items equally well."""
@@ -67,7 +72,7 @@ class NameIndex:
                 looseness += 1
                 items, rivals = self._index(number, depth)
                 # What looks like an extension may be part of a name that has none.
-                for key in (ending.casefold() if form is _loosest else ending, form(ending)):
+                for key in (_folded(ending) if form is _loosest else ending, form(ending)):
                     if key in rivals:
                         raise InputError(
                             f"{text!r} could be {self._names[rivals[key]]!r} or "

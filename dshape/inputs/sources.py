@@ -7,6 +7,7 @@ from pathlib import PurePath
 from dshape.errors import InputError
 from dshape.inputs import listing
 from dshape.inputs.image_files import FolderSource, OneImageSource, ZipSource
+from dshape.inputs.outline_files import OutlineSource
 from dshape.inputs.source import Source
 from dshape.inputs.storage import ZARR_MARKERS, File, Storage, storage_of
 from dshape.locations import absolute, is_remote
@@ -43,6 +44,8 @@ def _file_source(storage: Storage, file: File) -> Source:
         return ZipSource(location, location)
     if re.search(r"\.(tar|tgz|gz|bz2|xz|7z|rar)$", name, re.IGNORECASE):
         raise InputError(f"{location} cannot be read in place: unpack it, or make a zip of it")
+    if name.lower().endswith((".csv", ".tsv", ".txt")):
+        return OutlineSource(file)
     if listing.is_companion(name):
         raise _is_table(location, "a document or table")
     return OneImageSource(location, name)

@@ -1,30 +1,46 @@
 """Users' own vectors and distance matrices."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dshape.arrays import Array, slices
 from dshape.errors import InputError
-from dshape.inputs import array_files, numbers
+from dshape.inputs import array_files, number_sheets, numbers, text
 from dshape.inputs.caching import once_per_process
+from dshape.inputs.listing import item_name
+from dshape.inputs.ranked_lists import RankDistances, are_ranked_lists
 from dshape.inputs.source import Table
-from dshape.inputs.storage import File, existing_file
+from dshape.inputs.storage import File, existing_file, storage_of
 from dshape.locations import absolute
 
 Kind = Literal["vectors", "precomputed"]
 
 
-def open_table(location: str | os.PathLike[str], kind: Kind) -> Table:
+def open_table(
+    location: str | os.PathLike[str], kind: Kind, names: str | os.PathLike[str] | None = None
+) -> Table:
+    """`names` is a file with a name a line. Values past the first rows are checked when read."""
     location = absolute(location)
-    file = array_files.zarr_folder(location) or existing_file(location)
-    values = _open(file, kind)
+    store = array_files.zarr_folder(location)
+    file = store or existing_file(location)
+    values = _open(file, kind, store is not None).values
     numbers.check_layout(values, location, square=kind == "precomputed")
-    typical = numbers.typical_distance(values, location) if kind == "precomputed" else 0.0
-    return _FileTable(file, kind, (values.shape[0], values.shape[1]), typical)
+    table = _FileTable(
+        file,
+        kind,
+        is_zarr=store is not None,
+        shape=(values.shape[0], values.shape[1]),
+        typical=numbers.typical_distance(values, location) if kind == "precomputed" else 0.0,
+        list_file=existing_file(absolute(names)) if names else None,
+    )
+    table.rows(slice(0, 1))
+    table.given_names()
+    return table
 
 
 def checked_matrix(array: ArrayLike) -> Array:
@@ -46,8 +62,10 @@ def checked_matrix(array: ArrayLike) -> Array:
 class _FileTable:
     file: File
     kind: Kind
+    is_zarr: bool
     shape: tuple[int, int]
     typical: float
+    list_file: File | None
 
     @property
     def location(self) -> str:
@@ -55,20 +73,55 @@ class _FileTable:
 
     @property
     def stamp(self) -> str:
-        return self.file.stamp
+        return self.file.stamp + (f" {self.list_file.stamp}" if self.list_file else "")
 
     def names(self) -> list[str]:
-        return list(map(str, range(self.shape[0])))
+        return self.given_names() or list(map(str, range(self.shape[0])))
+
+    def given_names(self) -> list[str] | None:
+        if self.list_file:
+            names = [name for line in text.read_lines(self.list_file) if (name := line.strip())]
+            return _checked_names(names, self.shape[0], self.list_file.location)
+        own = _open(self.file, self.kind, self.is_zarr).names
+        return own and _checked_names(own, self.shape[0], self.location)
 
     def rows(self, rows: slice) -> Array:
-        values = _open(self.file, self.kind)
+        values = _open(self.file, self.kind, self.is_zarr).values
         if self.kind == "precomputed":
             return numbers.distance_rows(values, rows, self.typical, self.location)
         return numbers.finite_block(values, rows, slice(None), self.location)
 
 
+class _Content(NamedTuple):
+    values: numbers.Numbers
+    names: list[str] | None = None
+
+
 @once_per_process(keep=2)
-def _open(file: File, kind: Kind) -> numbers.Numbers:
-    if file.size == 0:
-        return array_files.open_zarr(file.location)
-    return array_files.open_npy(file, by_rows=kind == "vectors")
+def _open(file: File, kind: Kind, is_zarr: bool) -> _Content:
+    if is_zarr:
+        return _Content(array_files.open_zarr(file.location))
+    with storage_of(file.location).open(file) as stream:
+        head = stream.read(6)
+    if head == b"\x93NUMPY" or file.location.lower().endswith(".npy"):
+        return _Content(array_files.open_npy(file, by_rows=kind == "vectors"))
+    if head.startswith((b"PK\3\4", b"\x80", b"\x89", b"\xff\xd8", b"MATLAB")):
+        raise InputError(f"{file.location} is not a table that is read: use .npy, Zarr or CSV")
+
+    square = kind == "precomputed"
+    values, names = number_sheets.read_sheet(text.read_lines(file), file.location, square=square)
+    if square and are_ranked_lists(values, file.location):
+        return _Content(RankDistances(values), names)
+    return _Content(values, names)
+
+
+def _checked_names(names: list[str], count: int, location: str) -> list[str]:
+    if len(names) != count:
+        raise InputError(f"{location} has {len(names)} names for {count} rows: give one a line")
+    if not all(names):
+        raise InputError(f"{location} has no name for row {names.index('')} (from 0): give it one")
+    names = list(map(item_name, names))
+    if len(set(names)) < count:
+        [(name, times)] = Counter(names).most_common(1)
+        raise InputError(f"{location} calls {times} rows {name!r}: give each row its own name")
+    return names

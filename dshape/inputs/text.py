@@ -1,43 +1,88 @@
-"""Text files as lines and cells."""
+"""Text files as lines, cells and numbers."""
 
 import csv
 import io
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from dshape.errors import InputError
 from dshape.inputs.storage import File, storage_of
 
 MAX_TEXT_BYTES = 2**30
-"""A matrix of 10,000 items, or a million labels many times over."""
+SEPARATORS = ("\t", ";", ",", "|")
+"""Of two that fit equally, the earlier wins: a file with semicolons may have decimal commas."""
+MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+PLAIN_NUMBER = str.maketrans(",\N{MINUS SIGN}", ".-")
+
+Row = tuple[int, list[str]]
+"""A line number and the cells there."""
+
+# Among every code page, the few accents in a list of names are too little to go by.
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_WINDOWS = ("cp1252", "cp1251", "gb18030", "cp932", "cp949")
+_EXCEL_HINT = re.compile(r'\A"?sep=."?$', re.MULTILINE)
 
 
-def read_lines(file: File) -> list[str]:
-    """Every line, with its end, so that a position in the list is a line number."""
-    import charset_normalizer
+def read_text(file: File) -> str:
+    """The file's content, with `\\n` at the end of lines."""
+    import chardet
 
     if file.size > MAX_TEXT_BYTES:
         raise InputError(
             f"{file.location} has {file.size:,} bytes, but text is read only up to "
-            f"{MAX_TEXT_BYTES // 2**30} GiB: save numbers as .npy or Zarr"
+            f"{MAX_TEXT_BYTES // 2**30} GiB: split it, or save numbers as .npy or Zarr"
         )
     with storage_of(file.location).open(file) as stream:
         content = stream.read()
-    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b", b"\x93NUMPY")):
-        raise InputError(f"{file.location} is a workbook or binary file: save it as CSV")
-    text = charset_normalizer.from_bytes(content).best()
-    if text is None:
-        raise InputError(f"{file.location} is not readable text: save it as CSV in UTF-8")
-    return io.StringIO(str(text), newline=None).readlines()
+    found = chardet.detect(content, max_bytes=file.size + 1, include_encodings=_UNICODE + _WINDOWS)
+    if found["encoding"] is None:
+        raise InputError(f"{file.location} is not plain text: save it as CSV in UTF-8")
+    text = io.TextIOWrapper(io.BytesIO(content), found["encoding"], "backslashreplace").read()
+    return _EXCEL_HINT.sub("", text) if "sep=" in text[:5] else text
 
 
-def split(lines: Iterable[str], separator: str, location: str) -> list[tuple[int, list[str]]]:
-    """The line number and cells of each row that is not blank."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def read_lines(file: File) -> list[str]:
+    return read_text(file).split("\n")
+
+
+def split(lines: Iterable[str], separator: str, location: str) -> Iterator[Row]:
+    """The rows that are not blank. A space as the separator stands for any run of them."""
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     try:
-        rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        return [row for row in rows if any(row[1])]
+        for row in reader:
+            if any(cells := list(map(str.strip, row))):
+                yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(
             f"{location} cannot be split into cells at line {reader.line_num} ({error}): "
             "look for a quote that is never closed"
         ) from None
+
+
+def is_number(cell: str) -> bool:
+    """With a decimal point or comma. NaN and its spellings count, to be refused in their place."""
+    try:
+        float(cell.translate(PLAIN_NUMBER))
+    except ValueError:
+        return cell in MISSING
+    return True
+
+
+def separator_of_numbers(lines: Sequence[str]) -> str:
+    """The separator that frees the most numbers in these lines, with the fewest other cells."""
+
+    def merit(separator: str) -> tuple[int, int]:
+        try:
+            cells = [cell for _, row in split(lines, separator, "") for cell in row if cell]
+        except InputError:
+            return 0, 0
+        return sum(map(is_number, cells)), -len(cells)
+
+    return max((*SEPARATORS, " "), key=merit)
+
+
+def title_words(title: str) -> str:
+    """`ClassID` and `class_id` as `class id`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", title).casefold().strip()

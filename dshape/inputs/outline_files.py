@@ -1,0 +1,168 @@
+"""Outlines as a CSV of points: a row for each, with its outline's id, x and y."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import xxhash
+
+from dshape.arrays import Array
+from dshape.errors import InputError, UnusableImage
+from dshape.inputs import text
+from dshape.inputs.caching import once_per_process
+from dshape.inputs.listing import item_name
+from dshape.inputs.source import Entry
+from dshape.inputs.storage import File
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LEADING_LINES = 40
+_COORDINATE = r"((pos|position|coord|point) )?{}( (px|pixels?|mm|um|μm|pos|position|coord\w*))?"
+_X = (_COORDINATE.format("x"), "axis 1|col|column")  # napari and scikit-image
+_Y = (_COORDINATE.format("y"), "axis 0|row")
+_FILE = ("(file|image)( ?(name|id|path))?|path",)
+_ID = ("(outline|contour|shape|object|polygon|roi|cell)( (id|name))?", "id|name", "label|index")
+_ORDER = ("(point|vertex)( (id|index|number))?|order",)
+
+
+@dataclass(frozen=True)
+class OutlineSource:
+    file: File
+
+    @property
+    def location(self) -> str:
+        return self.file.location
+
+    def entries(self) -> list[Entry]:
+        outlines = _outlines(self.file)
+        stamp = xxhash.xxh3_64_hexdigest
+        return [Entry(name, stamp(outlines[name].tobytes())) for name in sorted(outlines)]
+
+    def read(self, names: Sequence[str]) -> Iterator[Array | UnusableImage]:
+        outlines = _outlines(self.file)
+        for name in names:
+            if name not in outlines:
+                raise FileNotFoundError(f"{self.location} has no outline {name!r}")
+            points = outlines[name]
+            yield points.copy() if len(points) > 2 else UnusableImage("has fewer than 3 points")
+
+
+class _Layout(NamedTuple):
+    separator: str
+    first_line: int
+    width: int
+    x: int
+    y: int
+    ids: list[int]
+    order: int | None
+
+
+@once_per_process(keep=2)
+def _outlines(file: File) -> dict[str, Array]:
+    """float64 (points, 2) by name."""
+    import pandas as pd
+
+    location, content = file.location, text.read_text(file)
+    layout = _layout(content.split("\n", LEADING_LINES)[:LEADING_LINES], location)
+    try:
+        table = pd.read_csv(
+            io.BytesIO(content.encode()),
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            skiprows=layout.first_line - 1,
+            names=list(range(layout.width)),
+            dtype=dict.fromkeys(layout.ids, "category"),
+            keep_default_na=False,
+            na_values=[""],
+            skipinitialspace=True,
+            skip_blank_lines=False,  # so that the index counts lines
+            low_memory=False,
+        ).dropna(how="all")
+    except pd.errors.ParserError as error:
+        cause = str(error).rpartition("error: ")[2].strip()
+        raise InputError(f"{location} has a broken row ({cause}): mend or delete it") from None
+    table.index += layout.first_line
+
+    points = np.column_stack([_numbers(table[axis], location) for axis in (layout.x, layout.y)])
+    names, outline = _names(table, layout.ids, location)
+    sizes = np.bincount(outline)
+    if sizes.max() < 3:
+        raise _not_outlines(location)
+    keys = [] if layout.order is None else [_numbers(table[layout.order], location)]
+    ordered = points[np.lexsort([*keys, outline])]
+    return dict(zip(names, np.split(ordered, np.cumsum(sizes)[:-1]), strict=True))
+
+
+def _layout(lines: list[str], location: str) -> _Layout:
+    separator = text.separator_of_numbers(lines)
+    rows = list(text.split(lines, separator, location))
+    start = next((i for i, (_, row) in enumerate(rows) if sum(map(text.is_number, row)) > 1), None)
+    if start is None:
+        raise _not_outlines(location)
+    line, width = rows[start][0], len(rows[start][1])
+    for index, (_, header) in enumerate(rows[:start]):
+        titles = list(map(text.title_words, header))
+        x, y = _column(titles, _X), _column(titles, _Y)
+        if x is None or y is None:
+            continue
+        order = _column(titles, _ORDER)
+        ids = [one for words in (_FILE, _ID) if (one := _column(titles, words)) is not None]
+        others = [i for i, title in enumerate(titles) if title and i not in (x, y, order)]
+        if not ids and len(others) > 1:
+            raise InputError(f"{location} has several columns beside x and y: call one `id`")
+        # A row of units has no digits. A first point with a flaw has, and must not be passed over.
+        line = next(n for n, row in rows[index + 1 :] if any(map(text.is_number, row)))
+        return _Layout(separator, line, max(width, len(header)), x, y, ids or others, order)
+
+    filled = sum(map(bool, rows[start][1]))
+    if start or filled > 3:
+        raise _not_outlines(location)
+    return _Layout(separator, line, width, filled - 2, filled - 1, [0] * (filled - 2), None)
+
+
+def _column(titles: list[str], patterns: Sequence[str]) -> int | None:
+    """The first column whose title fits the earliest pattern."""
+    fitting = (i for words in patterns for i, one in enumerate(titles) if re.fullmatch(words, one))
+    return next(fitting, None)
+
+
+def _numbers(cells: "pd.Series", location: str) -> Array:
+    import pandas as pd
+
+    spelled = cells
+    if cells.dtype.kind not in "fiu":
+        spelled = cells.astype(str).str.translate(text.PLAIN_NUMBER)
+    values = pd.to_numeric(spelled, errors="coerce").to_numpy(np.float64)
+    if not np.isfinite(values).all():
+        row = int(np.argmin(np.isfinite(values)))
+        found = "a missing number" if pd.isna(cells.iloc[row]) else repr(str(cells.iloc[row]))
+        raise InputError(
+            f"{location}, line {cells.index[row]} has {found}: "
+            "write a finite number there, like 1234.5"
+        )
+    return values
+
+
+def _names(table: "pd.DataFrame", ids: list[int], location: str) -> tuple[list[str], Array]:
+    """The outlines' names, and for each point the position of its own among them."""
+    if not ids:
+        return [item_name(PurePath(location).name)], np.zeros(len(table), np.intp)
+    if (unnamed := table[ids].isna().any(axis=1)).any():
+        raise InputError(f"{location}, line {unnamed.idxmax()} has no id: give one on every row")
+    spelling = table.groupby(ids, observed=True, sort=False).ngroup().to_numpy()
+    firsts = table[ids].iloc[np.unique(spelling, return_index=True)[1]].to_numpy().tolist()
+    positions: dict[str, int] = {}
+    tidy = (item_name("#".join(part.strip() for part in parts)) for parts in firsts)
+    outline = np.array([positions.setdefault(name, len(positions)) for name in tidy])
+    return list(positions), outline[spelling]
+
+
+def _not_outlines(location: str) -> InputError:
+    return InputError(
+        f"{location} is not outlines, which need the columns id, x and y: for a row of numbers an "
+        "item use `--descriptor vectors`, for a distance matrix `--descriptor precomputed`"
+    )
