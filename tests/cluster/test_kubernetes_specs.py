@@ -14,7 +14,7 @@ from dshape.job.kubernetes import Kubernetes
 from tests.servers.kubelet import expand
 
 pytest.importorskip("dask_kubernetes")
-from dshape.cluster.kubernetes import companions, manifest
+from dshape.cluster.kubernetes.specs import companions, manifest
 
 IN_S3 = ["s3://bucket/images", "s3://bucket/images.zarr"]
 ROOT = Path(__file__).parents[2]
@@ -29,11 +29,11 @@ def containers(job):
 @given(st.text(alphabet="$()-A /é\n"))
 @example("$(A)$$(A)$")
 def test_users_text_reaches_the_runner_unchanged(text):
-    job = manifest([f"s3://bucket/{text}", f"s3://other/{text}"], text, Kubernetes())
+    job = manifest([f"s3://bucket/{text}", f"s3://other/{text}", "--replace"], text, Kubernetes())
     runner = containers(job)[0]
     variables = {"A": "a secret", "DASK_SCHEDULER_ADDRESS": "tcp://scheduler"}
     assert [expand(word, variables) for word in runner["args"]] == [
-        *("dshape", "run", "--cluster", "tcp://scheduler"),
+        *("dshape", "run", "--cluster", "tcp://scheduler", "--replace"),
         *("--", f"s3://bucket/{text}", f"s3://other/{text}"),
     ]
     [job_text] = [v["value"] for v in runner["env"] if v["name"] == "DSHAPE_JOB"]
@@ -43,7 +43,7 @@ def test_users_text_reaches_the_runner_unchanged(text):
 @given(st.text())
 @example("Plankton 2026.v2" * 9)
 def test_any_store_gives_a_name_that_the_operator_can_extend(store):
-    name = manifest([IN_S3[0], f"s3://bucket/{store}"], "", Kubernetes())["metadata"]["name"]
+    name = manifest([IN_S3[0], f"/data/{store}"], "", Kubernetes())["metadata"]["name"]
     assert re.fullmatch(r"[a-z][-a-z0-9]*[a-z0-9]", name)
     assert len(f"{name}-default-worker-0123456789") <= 63
 
@@ -66,6 +66,11 @@ def test_a_range_of_workers_brings_an_autoscaler():
     assert [spec["kind"] for spec in companions(job, fixed)] == ["NetworkPolicy"]
     autoscaler = companions(job, ranged)[1]
     assert autoscaler["spec"] == {"cluster": job["metadata"]["name"], "minimum": 2, "maximum": 9}
+
+
+def test_credentials_in_a_url_never_reach_a_manifest():
+    with pytest.raises(InputError, match="without a host or credentials"):
+        manifest(["s3://key:secret@bucket/images", IN_S3[1]], "", Kubernetes())
 
 
 def test_a_path_off_the_volume_is_pointed_out(caplog):

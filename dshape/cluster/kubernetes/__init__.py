@@ -8,6 +8,6 @@ if find_spec("dask_kubernetes") is None:
     raise InputError("Kubernetes needs an extra: pip install 'dshape[kubernetes]'")
 
 from dshape.cluster.kubernetes.lifetime import submit, temporary_cluster
-from dshape.cluster.kubernetes.specs import companions, manifest
+from dshape.cluster.kubernetes.specs import manifest, preview
 
-__all__ = ["companions", "manifest", "submit", "temporary_cluster"]
+__all__ = ["manifest", "preview", "submit", "temporary_cluster"]

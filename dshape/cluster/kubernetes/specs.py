@@ -7,12 +7,13 @@ from importlib import metadata
 from pathlib import PurePosixPath
 from typing import Any
 
+import msgspec
 from dask_kubernetes.operator import make_cluster_spec
 
 from dshape.cluster.dashboard.server import DASHBOARD_PORT, ORIGINS_SETTING, own_origins
 from dshape.cluster.worker import MAPPED_FILES_CONFIG, SHORT_HISTORY_CONFIG
 from dshape.job.kubernetes import Kubernetes
-from dshape.locations import is_remote
+from dshape.locations import absolute, is_remote
 
 logger = logging.getLogger("dshape")
 
@@ -33,21 +34,20 @@ SCHEDULER_ROUTES = [
 
 
 def manifest(arguments: list[str], job_toml: str, settings: Kubernetes) -> Spec:
-    """The DaskJob that runs `dshape run SOURCE STORE` with the settings in `job_toml`."""
-    source, store = arguments
+    """The DaskJob that runs `dshape run` with the settings in `job_toml`.
+
+    `arguments` are SOURCE and STORE, and then any switches.
+    """
+    source, store, *switches = arguments
     for location in (source, store):
-        mounted = settings.volume and PurePosixPath(location).is_relative_to(settings.mount_path)
-        if not (mounted or is_remote(location)):
-            logger.warning(
-                "Pods may not see %s: it is not in S3 or on kubernetes.volume.", location
-            )
+        _check_location(location, settings)
     name = _fresh_name(PurePosixPath(store).stem)
     patience = {"distributed.comm.timeouts.connect": f"{settings.start_seconds}s"}
     runner = {
         "name": "runner",
         "image": _image(settings),
         "args": [
-            *("dshape", "run", "--cluster", "$(DASK_SCHEDULER_ADDRESS)"),
+            *("dshape", "run", "--cluster", "$(DASK_SCHEDULER_ADDRESS)", *switches),
             *("--", _literal(source), _literal(store)),
         ],
         "env": [{"name": "DSHAPE_JOB", "value": _literal(job_toml)}, *_dask_variables(patience)],
@@ -64,6 +64,13 @@ def manifest(arguments: list[str], job_toml: str, settings: Kubernetes) -> Spec:
             "cluster": {"spec": _cluster_spec(name, settings, DASHBOARD_PORT)},
         },
     }
+
+
+def preview(arguments: list[str], job_toml: str, settings: Kubernetes) -> str:
+    """All that `submit` would create, as YAML that `kubectl apply` takes."""
+    job = manifest(arguments, job_toml, settings)
+    objects = [job, *companions(job, settings)]
+    return "---\n".join(msgspec.yaml.encode(spec).decode() for spec in objects)
 
 
 def cluster_manifest(settings: Kubernetes, dashboard_port: int) -> Spec:
@@ -98,6 +105,13 @@ def companions(job_or_cluster: Spec, settings: Kubernetes) -> list[Spec]:
         "spec": {"cluster": name, "minimum": settings.workers, "maximum": settings.max_workers},
     }
     return [policy, autoscaler] if settings.max_workers > settings.workers else [policy]
+
+
+def _check_location(location: str, settings: Kubernetes) -> None:
+    absolute(location)  # Refuses a URL that would put credentials in the manifest.
+    mounted = settings.volume and PurePosixPath(location).is_relative_to(settings.mount_path)
+    if not (mounted or is_remote(location)):
+        logger.warning("Pods may not see %s: it is not in S3 or on kubernetes.volume.", location)
 
 
 def _cluster_spec(name: str, settings: Kubernetes, dashboard_port: int) -> Spec:
