@@ -1,0 +1,53 @@
+"""Shape-based image retrieval. Names are imported on first use, so that start-up stays quick."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dshape.collection import Collection, open
+    from dshape.descriptors.vector import VectorView
+    from dshape.descriptors.view import View
+    from dshape.errors import DamagedStore, InputError, UnusableImage
+    from dshape.in_memory import Features, Reranked, describe, pairwise, rerank
+    from dshape.reranking.reranker import Reranker
+    from dshape.runs import add, remove, run
+
+__all__ = [
+    "Collection",
+    "DamagedStore",
+    "Features",
+    "InputError",
+    "Reranked",
+    "Reranker",
+    "UnusableImage",
+    "VectorView",
+    "View",
+    "add",
+    "describe",
+    "open",
+    "pairwise",
+    "remove",
+    "rerank",
+    "run",
+]
+
+_HOMES = {
+    "collection": ("Collection", "open"),
+    "descriptors.vector": ("VectorView",),
+    "descriptors.view": ("View",),
+    "errors": ("DamagedStore", "InputError", "UnusableImage"),
+    "in_memory": ("Features", "Reranked", "describe", "pairwise", "rerank"),
+    "reranking.reranker": ("Reranker",),
+    "runs": ("add", "remove", "run"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"dshape.{home}"), name)
+    raise AttributeError(f"module 'dshape' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,6 +14,7 @@ class StageProgress(msgspec.Struct):
     resumed: int = 0
     """The part of `done` that an earlier run had stored."""
     seconds: float = 0.0
+    ended: bool = False
 
     @property
     def rate(self) -> float:

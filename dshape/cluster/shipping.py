@@ -9,7 +9,7 @@ from distributed import Client
 
 def ship_modules(client: Client, objects: Iterable[object]) -> None:
     """Upload each single-file module that some worker cannot import."""
-    for name in {type(thing).__module__ for thing in objects} - {"__main__"}:
+    for name in {type(thing).__module__ for thing in objects if thing is not None} - {"__main__"}:
         module = sys.modules[name]
         if "." in name or hasattr(module, "__path__") or not module.__file__:
             continue

@@ -1,16 +1,14 @@
 """A group of named arrays, written once, in chunks of rows that carry checksums."""
 
-import asyncio
 import contextlib
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
 from zarr.api.asynchronous import open_array
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.core.sync import sync
 from zarr.storage import StorePath
 
 from dshape.arrays import Array, Arrays, slices
@@ -20,21 +18,21 @@ from dshape.store.store import Store
 if TYPE_CHECKING:
     import xarray
 
-Value = TypeVar("Value")
 Stored = dict[str, "zarr.AsyncArray[Any]"]
 
 CHUNK_BYTES = 8 * 2**20
 """For arrays that one task writes whole."""
 
 AXES = {
-    "neighbors": ("rank",),
-    "distances": ("rank",),
-    "matrix": ("other",),
-    "thumbnail": ("y", "x", "channel"),
-    "outline": ("point", "xy"),
-    "clusters_by_iteration": ("iteration",),
+    "neighbors": ("item", "rank"),
+    "distances": ("item", "rank"),
+    "matrix": ("item", "other"),
+    "thumbnail": ("item", "y", "x", "channel"),
+    "outline": ("item", "point", "xy"),
+    "clusters_by_iteration": ("item", "iteration"),
+    "cohesion": ("iteration",),
 }
-"""The names of the axes after `item`. Those of other arrays are numbered."""
+"""The axes of the arrays that users meet. Those of other arrays are numbered."""
 
 
 @dataclass(frozen=True)
@@ -63,19 +61,27 @@ class Group:
     def write(self, arrays: Arrays, *where: slice) -> None:
         """Write one chunk of rows or, given two slices, one tile of a square matrix."""
         stored = self.store.keep(("writing", self.name), lambda: self._declare(arrays, len(where)))
-        _together(stored[name].setitem(where, array) for name, array in arrays.items())
+        self.store.together(stored[name].setitem(where, array) for name, array in arrays.items())
 
     def save(self, arrays: Arrays) -> None:
         """Write the whole group at once. Its arrays may have any shapes."""
         stored = self._declare(arrays, chunked_axes=0)
-        _together(stored[name].setitem(..., array) for name, array in arrays.items())
+        self.store.together(stored[name].setitem(..., array) for name, array in arrays.items())
 
     def read(self, *where: slice, names: Iterable[str] | None = None) -> Arrays:
         with self._checked():
             stored = self.store.keep(("reading", self.name), self._open)
             names = list(stored if names is None else names)
-            found = _together(stored[name].getitem(where or ...) for name in names)
+            found = self.store.together(stored[name].getitem(where or ...) for name in names)
         return {name: np.asarray(array) for name, array in zip(names, found, strict=True)}
+
+    def gather(self, rows: Array, names: Iterable[str]) -> Arrays:
+        """Read chosen rows."""
+        if len(rows) and (np.diff(rows) == 1).all():
+            return self.read(slice(int(rows[0]), int(rows[-1]) + 1), names=names)
+        with self._checked():
+            stored = self.store.keep(("reading", self.name), self._open)
+            return {name: np.asarray(zarr.Array(stored[name]).oindex[rows]) for name in names}
 
     def intact(self, *where: slice) -> bool:
         try:
@@ -107,7 +113,7 @@ class Group:
 
     def _open(self) -> Stored:
         names = (self.store.attributes(self.name) or {})["arrays"]
-        opened = _together(
+        opened = self.store.together(
             open_array(store=StorePath(self.store.strict, f"{self.name}/{name}"), zarr_format=3)
             for name in names
         )
@@ -115,7 +121,9 @@ class Group:
 
     def _declare(self, like: Arrays, chunked_axes: int) -> Stored:
         """Write the metadata. It is the same from any task, so doing it twice does no harm."""
-        declared = _together(self._declare_array(*item, chunked_axes) for item in like.items())
+        declared = self.store.together(
+            self._declare_array(*item, chunked_axes) for item in like.items()
+        )
         self.store.set_attributes(self.name, {"arrays": list(like), "chunk": self.chunk})
         return dict(zip(like, declared, strict=True))
 
@@ -147,22 +155,10 @@ class Group:
         return zarr.AsyncArray(array.metadata, path, array.config)  # type: ignore[call-overload,no-any-return]
 
     def _axes(self, name: str, shape: tuple[int, ...]) -> tuple[str, ...]:
-        numbered = tuple(f"{name}_{axis}" for axis in range(len(shape)))
-        if shape[:1] != (self.rows,):
-            return numbered
-        return ("item", *AXES.get(name, ()), *numbered[1:])[: len(shape)]
+        axes = axis_names(name, len(shape))
+        return ("item", *axes[1:]) if name not in AXES and shape[:1] == (self.rows,) else axes
 
 
-def _together(calls: Iterable[Awaitable[Value]]) -> list[Value]:
-    """Overlap the requests: on S3, each waits tens of milliseconds."""
-
-    async def gather() -> list[Value | BaseException]:
-        return await asyncio.gather(*calls, return_exceptions=True)
-
-    # A failure is raised only when the rest have ended, so that no write outlives its task.
-    values = []
-    for outcome in sync(gather()):
-        if isinstance(outcome, BaseException):
-            raise outcome
-        values.append(outcome)
-    return values
+def axis_names(name: str, dimensions: int) -> tuple[str, ...]:
+    numbered = tuple(f"{name}_{axis}" for axis in range(dimensions))
+    return AXES[name] if len(AXES.get(name, ())) == dimensions > 0 else numbered

@@ -15,7 +15,7 @@ import msgspec
 import psutil
 
 from dshape.errors import InputError
-from dshape.locations import is_remote, open_bucket
+from dshape.locations import bucket_errors, is_remote, open_bucket
 from dshape.store.manifest import WRITER
 
 RENEW_SECONDS = 2.0
@@ -139,21 +139,25 @@ class _Lease:
 
     def _read(self) -> tuple[_Holder | None, str | None]:
         try:
-            found = self._bucket.get(_KEY)
+            with bucket_errors(self._location):
+                found = self._bucket.get(_KEY)
+                tag = found.meta["e_tag"]
+                return msgspec.json.decode(found.bytes(), type=_Holder), tag
         except FileNotFoundError:
             return None, None
-        tag = found.meta["e_tag"]
-        return msgspec.json.decode(found.bytes(), type=_Holder), tag
 
     def _write(self, replaced: str | None) -> None:
         from obstore.exceptions import AlreadyExistsError, PreconditionError
 
         holder = _Holder(self._token, socket.gethostname(), psutil.Process().pid, time.time())
         mode: Any = {"e_tag": replaced} if replaced else "create"
-        try:
+        with (
+            bucket_errors(self._location),
+            contextlib.suppress(AlreadyExistsError, PreconditionError),
+        ):
             self._bucket.put(_KEY, msgspec.json.encode(holder), mode=mode)
-        except (AlreadyExistsError, PreconditionError):
-            # A retried request fails against its own first try.
-            winner, _ = self._read()
-            if winner is None or winner.token != self._token:
-                raise _busy(self._location) from None
+            return
+        # A retried request fails against its own first try.
+        winner, _ = self._read()
+        if winner is None or winner.token != self._token:
+            raise _busy(self._location)

@@ -1,11 +1,13 @@
 """What the root of a store says: its format, its job and its current generation."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from dshape.errors import DamagedStore, InputError
+from dshape.progress import Progress
 from dshape.store.store import Store
 
 FORMAT = 1
@@ -47,7 +49,6 @@ class Segment(msgspec.Struct, frozen=True):
 class Generation(msgspec.Struct, frozen=True):
     """A finished collection."""
 
-    number: int
     job: dict[str, Any]
     origins: tuple[Origin, ...]
     segments: tuple[Segment, ...]
@@ -60,6 +61,7 @@ class Generation(msgspec.Struct, frozen=True):
     list_length: int
     groups: dict[str, str]
     """The group in each role: `items`, `statistics`, `nearest`, `reranked` and so on."""
+    number: int = 0
     seconds: dict[str, float] = {}
     recall: float | None = None
 
@@ -71,7 +73,6 @@ class Generation(msgspec.Struct, frozen=True):
 
 class Manifest(msgspec.Struct, frozen=True):
     format: int
-    source: str
     job: dict[str, Any]
     """That of the last run, which may be unfinished."""
     generation: Generation | None = None
@@ -81,6 +82,8 @@ class Manifest(msgspec.Struct, frozen=True):
 
 def read_manifest(store: Store) -> Manifest | None:
     """None where a new store may be made. A folder with anything else in it is refused."""
+    if Path(store.location).is_file():
+        raise InputError(f"{store.location} is a file, not a dshape store; name a folder")
     found = (store.attributes() or {}).get("dshape")
     if found is None:
         children = store.children()
@@ -105,6 +108,18 @@ def read_manifest(store: Store) -> Manifest | None:
 
 def write_manifest(store: Store, manifest: Manifest) -> None:
     store.set_attributes("", {"dshape": msgspec.to_builtins(manifest, order="deterministic")})
+
+
+def read_progress(store: Store) -> Progress:
+    """As the last run left it, or as a live one last reported it."""
+    try:
+        return msgspec.convert(store.attributes(WRITER), Progress)
+    except msgspec.ValidationError:
+        return Progress(store.location, "stopped")
+
+
+def write_progress(store: Store, progress: Progress) -> None:
+    store.set_attributes(WRITER, msgspec.to_builtins(progress))
 
 
 def delete_superseded(store: Store, manifest: Manifest) -> None:

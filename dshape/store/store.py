@@ -1,10 +1,12 @@
 """The objects of a store, on disk or on S3, and what a process remembers of them."""
 
+import asyncio
+import contextlib
 import functools
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,7 +17,7 @@ from zarr.core.buffer import Buffer, BufferPrototype, default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import LocalStore, ObjectStore, WrapperStore
 
-from dshape.locations import is_remote, open_bucket
+from dshape.locations import bucket_errors, is_remote, open_bucket
 
 Value = TypeVar("Value")
 
@@ -33,7 +35,7 @@ class _Strict(WrapperStore[Objects]):
 
 
 class Store:
-    """One opening of a store. All its copies in a worker process are one object, with one memory."""
+    """One opening of a store. Its copies in a worker process are one object, with one memory."""
 
     def __init__(self, location: str, opening: str | None = None) -> None:
         self.location = location
@@ -65,17 +67,34 @@ class Store:
     def forget(self) -> None:
         self._kept.clear()
 
+    def wait(self, request: Coroutine[Any, Any, Value]) -> Value:
+        with bucket_errors(self.location) if is_remote(self.location) else contextlib.nullcontext():
+            return sync(request)
+
+    def together(self, requests: Iterable[Awaitable[Value]]) -> list[Value]:
+        """Overlap the requests: on S3, each waits tens of milliseconds."""
+
+        async def gather() -> list[Value]:
+            # A failure is raised only when the rest have ended, so that no write outlives its task.
+            outcomes = await asyncio.gather(*requests, return_exceptions=True)
+            for outcome in outcomes:
+                if isinstance(outcome, BaseException):
+                    raise outcome
+            return cast(list[Value], outcomes)
+
+        return self.wait(gather())
+
     def children(self) -> list[str]:
         async def listing() -> list[str]:
             return [name async for name in self.objects.list_dir("")]
 
-        return sync(listing()) if self._is_there() else []
+        return self.wait(listing()) if self._is_there() else []
 
     def attributes(self, group: str = "") -> dict[str, Any] | None:
         """A group's attributes, or None if there is no such group or it cannot be parsed."""
         if not self._is_there():
             return None
-        found = sync(self.objects.get(_metadata_key(group), default_buffer_prototype()))
+        found = self.wait(self.objects.get(_metadata_key(group), default_buffer_prototype()))
         try:
             return msgspec.json.decode(found.to_bytes(), type=_Node).attributes if found else None
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -86,12 +105,12 @@ class Store:
         content = default_buffer_prototype().buffer.from_bytes(
             msgspec.json.encode(_Node(attributes))
         )
-        sync(self.objects.set(_metadata_key(group), content))
+        self.wait(self.objects.set(_metadata_key(group), content))
 
     def delete(self, group: str) -> None:
         # A kill half-way must not leave a group that claims to be there.
-        sync(self.objects.delete(_metadata_key(group)))
-        sync(self.objects.delete_dir(group))
+        self.wait(self.objects.delete(_metadata_key(group)))
+        self.wait(self.objects.delete_dir(group))
 
     def _is_there(self) -> bool:
         # Zarr makes the folder of any store that it opens, even only to read.
@@ -108,4 +127,6 @@ def _metadata_key(group: str) -> str:
     return f"{group}/zarr.json".lstrip("/")
 
 
-_reopen = functools.lru_cache(maxsize=4)(Store)
+@functools.lru_cache(maxsize=4)
+def _reopen(location: str, opening: str) -> Store:
+    return Store(location, opening)

@@ -1,0 +1,3 @@
+from dshape.cli import main
+
+main()

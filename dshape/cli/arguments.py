@@ -1,0 +1,157 @@
+"""The command line's grammar. The flags of a job are made from its settings."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn, get_args, get_type_hints
+
+import msgspec
+
+from dshape.errors import InputError
+from dshape.job.options import Options, Resources
+
+EXPORTS = ("ranks", "names", "neighbors", "distances", "clusters")
+_SOURCE = "a folder, glob, zip or s3:// URL of images; or a file of vectors, distances or outlines"
+_STORE = "a folder or s3:// URL, such as masks.zarr"
+_LABELS = "a file of names and classes; by default each image's folder is its class"
+_OTHER_SETTINGS = """Any other key of a job file is a flag too: --class-size 20, --mirror false,
+--threshold 128, --objects, or with its table, --cfd.points 256."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> NoReturn:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"dshape {version('dshape')}")
+        parser.exit()
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """`settings` holds the job's flags, as a job file would."""
+    parser = build_parser()
+    if not arguments:
+        parser.parse_args(["--help"])
+    command = parser.commands.choices.get(arguments[0])  # type: ignore[attr-defined]
+    if command and command.epilog:
+        _accept_other_settings(command, arguments)
+    parsed = parser.parse_args(arguments)
+    parsed.settings = {}
+    for key, value in vars(parsed).items():
+        if key.startswith("setting:"):
+            *table, name = key.removeprefix("setting:").replace("-", "_").split(".", 1)
+            place = parsed.settings.setdefault(table[0], {}) if table else parsed.settings
+            place[name] = value
+    return parsed
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="dshape", description="Shape-based image retrieval.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parser.commands = commands  # type: ignore[attr-defined]
+
+    def command(name: str, module: str, summary: str, **places: str) -> argparse.ArgumentParser:
+        made = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        made.set_defaults(handler=f"{module}:{name}")
+        for place, meaning in places.items():
+            made.add_argument(place, metavar=place.upper(), help=meaning)
+        if "store" in places:
+            _switch(made, "--trust", "import the user's own code that the store's job names")
+        return made
+
+    demo = command("demo", "demo", "draw a small collection, run it, and show the result")
+    demo.add_argument(
+        "folder", metavar="DIR", nargs="?", default="dshape-demo", help="for its files"
+    )
+
+    run = command(
+        "run", "writing", "make a store, or resume or update it", source=_SOURCE, store=_STORE
+    )
+    submit = command(
+        "submit", "writing", "run detached, on Kubernetes", source=_SOURCE, store=_STORE
+    )
+    for starting in (run, submit):
+        _job_flags(starting, Options, Resources)
+        _switch(starting, "--replace", "accept another source, or drop files that have vanished")
+    _switch(submit, "--dry-run", "only print the manifest")
+
+    status = command("status", "reading", "show a running or finished store", store=_STORE)
+    _switch(status, "--json", "print JSON")
+    status.add_argument("--report", metavar="OUT.html", help="save the dashboard's page")
+
+    query = command("query", "reading", "find the items nearest to images", store=_STORE)
+    query.add_argument("images", metavar="IMAGE", nargs="+", help="a file, folder or stored name")
+    query.add_argument("-k", type=int, default=10, help="results for each image (default: 10)")
+    query.add_argument("--labels", metavar="FILE", help=_LABELS)
+    _switch(query, "--raw", "do not re-rank")
+    _switch(query, "--json", "print a line of JSON for each image")
+
+    add = command("add", "writing", "add images to a store", store=_STORE, source=_SOURCE)
+    remove = command("remove", "writing", "take items out of a store", store=_STORE)
+    remove.add_argument("names", metavar="NAME", nargs="+", help="an item, or a file of many")
+    for changing in (add, remove):
+        _job_flags(changing, Resources)
+
+    evaluate = command("evaluate", "reading", "score a store against labels", store=_STORE)
+    evaluate.add_argument("others", metavar="STORE", nargs="*", help="more stores, to compare")
+    evaluate.add_argument("--labels", metavar="FILE", help=_LABELS)
+    evaluate.add_argument(
+        "--cutoff", type=int, metavar="N", help="of the bull's-eye (default: twice the class size)"
+    )
+    evaluate.add_argument("--plot", metavar="OUT.html", help="draw precision against recall")
+    _switch(evaluate, "--json", "print a line of JSON for each store")
+
+    export = command("export", "reading", "write results to a file", store=_STORE)
+    export.add_argument("what", choices=EXPORTS)
+    export.add_argument("out", metavar="OUT", help="its extension names the format")
+    export.add_argument("-k", type=int, help="columns of ranks, or neighbors of each item")
+    _switch(export, "--raw", "as before re-ranking")
+    return parser
+
+
+def _switch(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    parser.add_argument(flag, action="store_true", help=meaning)
+
+
+def _job_flags(parser: argparse.ArgumentParser, *models: type[msgspec.Struct]) -> None:
+    parser.add_argument("--job", metavar="FILE.toml", help="settings; a flag overrides them")
+    parser.epilog = _OTHER_SETTINGS if Options in models else "--kubernetes.KEY sets that table."
+    for model in models:
+        for name, hint in get_type_hints(model, include_extras=True).items():
+            for meta in get_args(hint)[1:]:
+                _setting_flag(parser, name.replace("_", "-"), meta.description)
+
+
+def _setting_flag(parser: argparse.ArgumentParser, name: str, meaning: str) -> None:
+    parser.add_argument(
+        f"--{name}",
+        dest=f"setting:{name}",
+        metavar=name.upper(),
+        type=_value,
+        nargs="?",
+        const=True,
+        default=argparse.SUPPRESS,
+        help=meaning,
+    )
+
+
+def _accept_other_settings(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    """Which keys exist depends on the descriptor and the re-ranker, so the job checks them."""
+    flags = (argument[2:].partition("=")[0] for argument in arguments if argument.startswith("--"))
+    for name in filter(None, dict.fromkeys(flags)):
+        try:
+            _setting_flag(parser, name, argparse.SUPPRESS)
+        except argparse.ArgumentError:
+            continue  # It is one of the command's own.
+
+
+def _value(text: str) -> Any:
+    """Text stays text, for the setting's own type to read. Only a list needs parsing."""
+    try:
+        return msgspec.json.decode(text) if text.startswith("[") else text
+    except msgspec.DecodeError:
+        raise argparse.ArgumentTypeError(f"{text} is not a list such as [1,2]") from None

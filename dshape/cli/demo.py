@@ -1,0 +1,42 @@
+"""`dshape demo`."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from dshape import runs
+from dshape.cli import text
+from dshape.demo import PER_KIND, draw_collection
+from dshape.results.evaluation import labels_of
+from dshape.results.search import search
+from dshape.results.sheet import Row, result_sheet
+from dshape.results.snapshot import Snapshot
+
+SHOWN = 4
+
+
+def demo(arguments: argparse.Namespace) -> None:
+    folder = Path(arguments.folder).expanduser()
+    shapes, store, picture = (folder / n for n in ("shapes", "shapes.zarr", "results.png"))
+    draw_collection(shapes)
+    collection = runs.run(shapes, store, replace=True)
+    print(text.evaluation(str(store), collection.status()["job"], collection.evaluate()))
+    collection.read(lambda snapshot: _draw_hardest(snapshot, picture))
+    print(f"\nThe hardest queries, before and after re-ranking: {picture}")
+    print(f"Next, try: dshape query {store} {shapes / 'hand' / 'hand-01.png'}")
+
+
+def _draw_hardest(snapshot: Snapshot, path: Path) -> None:
+    """Of each of a few kinds, the query that had the most wrong answers before re-ranking."""
+    classes = labels_of(snapshot, None).classes
+    kinds = np.array(classes)
+    lists = snapshot.lists(slice(None), raw=True)["neighbors"][:, :PER_KIND]
+    by_errors = np.argsort((kinds[lists] == kinds[:, None]).sum(axis=1), kind="stable")
+    hardest = by_errors[np.sort(np.unique(kinds[by_errors], return_index=True)[1])[:SHOWN]]
+    rows = []
+    for name in (snapshot.names[position] for position in hardest):
+        for when, raw in (("before", True), ("after", False)):
+            answer = search(snapshot, name, PER_KIND, raw)[0]
+            rows.append(Row(f"{name}, {when} re-ranking", answer))
+    result_sheet(snapshot, rows, classes).save(path)

@@ -1,0 +1,121 @@
+"""`describe`, `pairwise` and `rerank`: the same kernels, on the calling thread, with no store."""
+
+import functools
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dshape.arrays import Array, Arrays, concatenate, slices, take
+from dshape.errors import InputError
+from dshape.fingerprint import row_hashes
+from dshape.inputs.tables import checked_matrix
+from dshape.job.job import Job, resolve
+from dshape.job.options import DEFAULT_DESCRIPTOR, DEFAULT_RERANKER
+from dshape.reranking.loop import rerank_in_memory
+from dshape.results.rankings import continued
+from dshape.stages.fit import sample_positions
+from dshape.stages.loose import Input, as_list, describe_loose
+from dshape.stages.nearest import as_lists
+from dshape.stages.plan import list_length
+from dshape.stages.rank import search_rows
+
+TILE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What `describe` found. Index it like a list; a part keeps the ruler of the whole."""
+
+    names: list[str]
+    arrays: Arrays = field(repr=False)
+    job: Job = field(repr=False)
+    whole: "Features | None" = field(default=None, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, chosen: int | slice | ArrayLike) -> "Features":
+        rows = np.atleast_1d(np.arange(len(self))[chosen])  # type: ignore[index]
+        names = [self.names[row] for row in rows]
+        return Features(names, take(self.arrays, rows), self.job, self.whole or self)
+
+    @functools.cached_property
+    def keys(self) -> Array:
+        return row_hashes(self.arrays)
+
+    @functools.cached_property
+    def statistics(self) -> Arrays:
+        if self.whole is not None:
+            return self.whole.statistics
+        return self.job.recipe.fit(take(self.arrays, sample_positions(self.keys)))
+
+
+def describe(
+    images: Input | Iterable[Input], descriptor: object = DEFAULT_DESCRIPTOR, **settings: Any
+) -> Features:
+    """Features of paths or arrays; or of a folder, glob or zip; or of vectors, an item a row."""
+    job, _ = resolve({"descriptor": descriptor, "rerank": "none"} | settings)
+    labelled = ((str(place), image) for place, image in enumerate(as_list(images, job)))
+    return Features(*describe_loose(job, labelled), job)
+
+
+def pairwise(a: Features, b: Features | None = None) -> Array:
+    """The float32 distances within `a`, or from each of `a` to each of `b`.
+
+    Features that were described apart are measured with the statistics of both together.
+    """
+    if not all(isinstance(features, Features) for features in (a, a if b is None else b)):
+        raise InputError("pairwise takes what dshape.describe returns")
+    if b is None:
+        return _square(a)
+    if a.job.ruler != b.job.ruler:
+        raise InputError("the two sets of features come from different descriptors or settings")
+    ruler = a
+    if (a.whole or a) is not (b.whole or b):
+        ruler = Features(a.names + b.names, concatenate([a.arrays, b.arrays]), a.job)
+    return a.job.recipe.block(a.arrays, b.arrays, ruler.statistics)
+
+
+def _square(features: Features) -> Array:
+    block = functools.partial(features.job.recipe.block, statistics=features.statistics)
+    matrix = np.empty((len(features), len(features)), np.float32)
+    chunks = [(rows, take(features.arrays, rows)) for rows in slices(len(features), TILE)]
+    for (rows, a), (columns, b) in itertools.combinations_with_replacement(chunks, 2):
+        matrix[rows, columns] = block(a, b)
+        if a is not b:
+            matrix[columns, rows] = matrix[rows, columns].T
+    return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Reranked:
+    """What `rerank` made of a matrix."""
+
+    ranks: Array
+    """(n, n): each row is the item itself, and then all the others from the nearest."""
+    distances: Array
+    """(n, n): the re-ranked matrix, in the order of the given one."""
+    clusters: Array
+    """A label for each item."""
+    cohesion: list[float]
+    """By iteration; the first value is from before re-ranking."""
+
+
+def rerank(matrix: ArrayLike, method: object = DEFAULT_RERANKER, **settings: Any) -> Reranked:
+    """Re-rank a square matrix of distances. Ties go to the earlier row."""
+    job, _ = resolve({"descriptor": "precomputed", "rerank": method} | settings)
+    distances = checked_matrix(matrix)
+    items = np.arange(len(distances), dtype=np.int32)
+    kept = list_length(job, len(items)) - 1
+    everything = [slice(0, len(items))]
+    lists = as_lists(search_rows(items, everything, lambda _: distances, items, kept), items, items)
+    state, cohesion = lists | {"clusters": items}, []
+    if job.reranker:
+        state, cohesion, _ = rerank_in_memory(job.reranker, lists, lambda i, j: distances[i, j])
+        distances = job.reranker.rescale(state, items, items, distances)
+    ranks = continued(state, distances, items, items, len(items))["neighbors"]
+    return Reranked(ranks, distances, state["clusters"], cohesion)

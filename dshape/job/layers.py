@@ -1,0 +1,78 @@
+"""Settings as users write them, from several places: the store, a job file, flags, keywords."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import msgspec
+import numpy as np
+
+from dshape.errors import InputError
+
+Layer: TypeAlias = Mapping[str, Any]
+Model = TypeVar("Model", bound=msgspec.Struct)
+
+
+def read_job_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        return parse_job(Path(path).expanduser().read_text("utf-8-sig"), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read the job file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"the job file {path} is not UTF-8; save it in that encoding") from None
+
+
+def parse_job(text: str, origin: str) -> dict[str, Any]:
+    try:
+        return _spelled_one_way(msgspec.toml.decode(text))
+    except msgspec.DecodeError as error:
+        raise InputError(f"{origin} is not valid TOML: {error}") from None
+
+
+def _spelled_one_way(table: Layer) -> dict[str, Any]:
+    """`class-size`, as in the flag, is `class_size`."""
+    return {
+        key.replace("-", "_"): _spelled_one_way(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+    }
+
+
+def merge(layers: Iterable[Layer]) -> dict[str, Any]:
+    """Later layers win, key by key."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = {**merged[key], **value} if both_tables else value
+    return merged
+
+
+def convert(values: Layer, model: type[Model], table: str = "") -> Model:
+    """Check values against a model. Numbers and truth values may come as text, as flags do."""
+    prefix = f"{table}." if table else ""
+    for key in values.keys() - set(model.__struct_fields__):
+        raise unknown("setting", prefix + key, [prefix + name for name in model.__struct_fields__])
+    try:
+        return msgspec.convert(msgspec.to_builtins(values, enc_hook=_plain), model, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        setting = (prefix + place.rstrip("`")).rstrip(".")
+        raise InputError(f"bad setting {setting}: {problem}") from None
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise InputError(f"a setting is a number, a text or a list, not {type(value).__name__}")
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    known = sorted(known)[:20_000]  # difflib is slow
+    close = difflib.get_close_matches(name, known, n=1, cutoff=0.7)
+    choices = f"; choose from {', '.join(known)}" if 0 < len(known) <= 20 else ""
+    hint = f"; did you mean {close[0]}?" if close else choices
+    return InputError(f"unknown {kind} {name!r}{hint}")

@@ -1,0 +1,62 @@
+"""The settings that belong to the job as a whole. Views and re-rankers declare their own."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from dshape.job.kubernetes import Kubernetes
+from dshape.settings import Settings
+
+DEFAULT_DESCRIPTOR = "cfd"
+DEFAULT_RERANKER = "distopt"
+TABLE_DESCRIPTORS = ("vectors", "precomputed")
+"""Their source is one file of numbers, with an item a row."""
+
+
+class Options(Settings, frozen=True):
+    """What is computed. The store remembers these."""
+
+    descriptor: Annotated[
+        str,
+        Meta(description="How images are compared: a name, a sum of views, or module:object."),
+    ] = DEFAULT_DESCRIPTOR
+    rerank: Annotated[
+        str, Meta(description="How the ranked lists are improved: auto, distopt or none.")
+    ] = DEFAULT_RERANKER
+    plan: Annotated[
+        Literal["auto", "stored", "streamed", "pruned"],
+        Meta(description="What is kept of the matrix: stored, streamed or pruned."),
+    ] = "auto"
+    neighbors: Annotated[
+        Annotated[int, Meta(ge=2, le=100_000)] | None,
+        Meta(description="The length of the stored lists; by default it follows the item count."),
+    ] = None
+    recall: Annotated[
+        float, Meta(gt=0, le=1, description="The recall at 10 that the pruned plan must reach.")
+    ] = 0.95
+    names: Annotated[
+        str | None, Meta(description="A file with a name a line, for the rows of a matrix.")
+    ] = None
+
+
+class Resources(Settings, frozen=True):
+    """Where it is computed. Results never depend on these, and the store does not keep them."""
+
+    cluster: Annotated[
+        str, Meta(description="local, kubernetes, or the address of a Dask scheduler.")
+    ] = "local"
+    workers: Annotated[
+        Annotated[int, Meta(ge=1)] | None, Meta(description="Cores to use; by default all.")
+    ] = None
+    memory: Annotated[
+        str | int | None, Meta(description="Memory to use in all, such as 8GB; by default all.")
+    ] = None
+    processes: Annotated[
+        bool | None,
+        Meta(description="Make local workers processes; by default only on many cores."),
+    ] = None
+    chunk: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Meta(description="Items in a task; by default sized to each stage."),
+    ] = None
+    kubernetes: Kubernetes = Kubernetes()

@@ -1,0 +1,62 @@
+"""Scores a collection against labels, before and after re-ranking."""
+
+import os
+from collections.abc import Mapping
+from typing import TypeAlias, TypedDict
+
+import numpy as np
+
+from dshape.inputs.labels import Labels, folder_labels, read_labels
+from dshape.results.rankings import ranked
+from dshape.results.scores import Scorer, Scores
+from dshape.results.snapshot import Snapshot
+
+EVERY_QUERY_ITEMS = 20_000
+"""Above this, full rankings are made for a sample of the queries only."""
+SAMPLE_PAIRS = 2 * 10**8
+
+LabelSource: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | None
+"""A labels file, a class for each name, or None for each image's folder."""
+
+
+class Evaluation(TypedDict):
+    items: int
+    labelled: int
+    sampled: bool
+    """Whether the scores come from a sample of the queries, chosen by their content."""
+    unmatched: list[str]
+    raw: Scores
+    reranked: Scores
+    """The same as `raw` where nothing was re-ranked."""
+
+
+def labels_of(snapshot: Snapshot, source: LabelSource) -> Labels:
+    if source is None:
+        return snapshot.store.keep("folder labels", lambda: folder_labels(snapshot.names))
+    if isinstance(source, str | os.PathLike):
+        return read_labels(source, snapshot.names)
+    classes = (source.get(name) for name in snapshot.names)
+    unmatched = [name for name in source.keys() if name not in snapshot.position_of]  # noqa: SIM118
+    return Labels([None if label is None else str(label) for label in classes], unmatched)
+
+
+def evaluate(snapshot: Snapshot, source: LabelSource, cutoff: int | None) -> Evaluation:
+    labels = labels_of(snapshot, source)
+    kinds = [True, False] if snapshot.has("reranked") else [True]
+    scorers = [Scorer(labels.classes, cutoff) for _ in kinds]
+    queries = scorers[0].queries
+    if len(snapshot) > EVERY_QUERY_ITEMS:
+        wanted = int(np.clip(SAMPLE_PAIRS // len(snapshot), 500, 5000))
+        by_content = np.argsort(snapshot.items["key"][queries], kind="stable")
+        queries = np.sort(queries[by_content[:wanted]])
+    for rows, rankings in ranked(snapshot, queries, len(snapshot), kinds):
+        for scorer, ranking in zip(scorers, rankings, strict=True):
+            scorer.add(rows, ranking["neighbors"])
+    return Evaluation(
+        items=len(snapshot),
+        labelled=sum(label is not None for label in labels.classes),
+        sampled=len(queries) < len(scorers[0].queries),
+        unmatched=labels.unmatched,
+        raw=scorers[0].scores(),
+        reranked=scorers[-1].scores(),
+    )

@@ -1,0 +1,101 @@
+"""What `dshape export` can write."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays, slices
+from dshape.errors import InputError
+from dshape.job.layers import unknown
+from dshape.locations import absolute, is_remote
+from dshape.results import writing
+from dshape.results.rankings import BAND_CELLS, in_threads, ranked, rescaled
+from dshape.results.snapshot import Snapshot
+
+DEFAULT_NEIGHBORS = 10
+MATRIX_ITEMS = 200_000
+"""The matrix of more items than this is past 160 GB, and is refused."""
+
+
+def export(
+    snapshot: Snapshot, what: str, path: str | os.PathLike[str], k: int | None, raw: bool
+) -> None:
+    if what not in EXPORTS:
+        raise unknown("export", what, EXPORTS)
+    if k is not None and k < 1:
+        raise InputError(f"k is {k}, and must be at least 1")
+    if is_remote(path):
+        raise InputError("exports are written to disk; give a path, and copy the file to S3")
+    target = Path(absolute(path))
+    if target.resolve().is_relative_to(Path(snapshot.store.location).resolve()):
+        raise InputError(f"{path} is inside the store; choose a place outside it")
+    EXPORTS[what](snapshot, target, k, raw)
+
+
+def _names(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> None:
+    if path.suffix.lower() in writing.TABLE_FORMATS:
+        writing.write_table(path, [{"name": name_column(snapshot), "id": snapshot.items["id"]}])
+    else:
+        writing.write_lines(path, snapshot.names)
+
+
+def _ranks(snapshot: Snapshot, path: Path, k: int | None, raw: bool) -> None:
+    depth = min(k or snapshot.generation.list_length, len(snapshot))
+    bands = (lists["neighbors"] for _, lists in _every_list(snapshot, depth, raw))
+    writing.write_array(path, (len(snapshot), depth), np.int32, bands)
+
+
+def _neighbors(snapshot: Snapshot, path: Path, k: int | None, raw: bool) -> None:
+    names = name_column(snapshot)
+
+    def table(rows: Array, lists: Arrays) -> Arrays:
+        others = lists["neighbors"].shape[1] - 1
+        return {
+            "name": names[rows].repeat(others),
+            "rank": np.tile(np.arange(1, others + 1, dtype=np.int32), len(rows)),
+            "neighbor": names[lists["neighbors"][:, 1:].ravel()],
+            "distance": lists["distances"][:, 1:].ravel(),
+        }
+
+    batches = _every_list(snapshot, (k or DEFAULT_NEIGHBORS) + 1, raw)
+    writing.write_table(path, (table(*batch) for batch in batches))
+
+
+def _distances(snapshot: Snapshot, path: Path, _k: int | None, raw: bool) -> None:
+    items = len(snapshot)
+    if items > MATRIX_ITEMS:
+        raise InputError(f"the matrix would take {4 * items**2 / 1e9:,.0f} GB; export neighbors")
+
+    def band(rows: slice) -> Array:
+        tile = snapshot.dense_block(rows, slice(0, items))
+        return tile if raw else rescaled(snapshot, rows, slice(None), tile)
+
+    bands = slices(items, max(1, BAND_CELLS // 4 // items))
+    calls = (lambda rows=rows: band(rows) for rows in bands)
+    writing.write_array(path, (items, items), np.float32, in_threads(calls))
+
+
+def _clusters(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> None:
+    _, clusters, sizes = np.unique(snapshot.clusters, return_inverse=True, return_counts=True)
+    table = {"name": name_column(snapshot), "cluster": clusters, "size": sizes[clusters]}
+    writing.write_table(path, [table])
+
+
+def _every_list(snapshot: Snapshot, depth: int, raw: bool) -> Iterator[tuple[Array, Arrays]]:
+    for rows, (lists,) in ranked(snapshot, np.arange(len(snapshot)), depth, [raw]):
+        yield rows, lists
+
+
+def name_column(snapshot: Snapshot) -> Array:
+    return np.array(snapshot.names, object)
+
+
+EXPORTS = {
+    "ranks": _ranks,
+    "names": _names,
+    "neighbors": _neighbors,
+    "distances": _distances,
+    "clusters": _clusters,
+}

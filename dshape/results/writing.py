@@ -1,0 +1,114 @@
+"""Writes arrays and tables a chunk at a time, in the format that the file's extension names."""
+
+import contextlib
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays
+from dshape.errors import InputError
+
+ARRAY_FORMATS = (".npy", ".zarr", ".txt", ".csv")
+TABLE_FORMATS = (".csv", ".parquet")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write to, which takes the place of `path` only when it is complete."""
+    if path.is_dir() and not _is_exported_array(path):
+        raise InputError(f"{path} is a folder with other things in it; choose another name")
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        if path.is_dir():
+            shutil.rmtree(path)
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _is_exported_array(folder: Path) -> bool:
+    return {child.name for child in folder.iterdir()} in ({"zarr.json", "c"}, set())
+
+
+def write_array(path: Path, shape: tuple[int, int], dtype: type, bands: Iterable[Array]) -> None:
+    suffix = _format(path, ARRAY_FORMATS)
+    with replacing(path) as draft:
+        if suffix == ".zarr":
+            from dshape.store.standalone import write_rows
+
+            write_rows(draft, shape, dtype, bands)
+            return
+        with draft.open("wb") as file:
+            if suffix == ".npy":
+                header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(file, header)
+            for band in bands:
+                values: Array = np.ascontiguousarray(band, dtype)
+                if suffix == ".npy":
+                    file.write(values.data)
+                else:
+                    file.write(_as_text(values, "," if suffix == ".csv" else " "))
+
+
+def _as_text(values: Array, separator: str) -> bytes:
+    import pyarrow
+    import pyarrow.compute
+
+    numbers = pyarrow.array(values.ravel()).cast(pyarrow.large_string())
+    rows = pyarrow.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.shape[1], numbers)
+    lines = pyarrow.compute.binary_join(rows, pyarrow.scalar(separator, pyarrow.large_string()))
+    return "".join(f"{line}\n" for line in lines.to_pylist()).encode()
+
+
+def write_table(path: Path, parts: Iterable[Arrays]) -> None:
+    """Text columns are arrays of Python strings. There is always a first part, if an empty one."""
+    import pyarrow
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    is_csv = _format(path, TABLE_FORMATS) == ".csv"
+    with replacing(path) as draft, contextlib.ExitStack() as stack:
+        writer = None
+        for part in parts:
+            table = pyarrow.table({name: _column(array, is_csv) for name, array in part.items()})
+            if writer is None:
+                kind = pyarrow.csv.CSVWriter if is_csv else pyarrow.parquet.ParquetWriter
+                writer = stack.enter_context(kind(str(draft), table.schema))
+            writer.write_table(table)
+
+
+def _column(array: Array, for_spreadsheets: bool) -> object:
+    import pyarrow
+    import pyarrow.compute
+
+    if array.dtype != object:
+        return array
+    text = pyarrow.array(array, pyarrow.string())
+    # A spreadsheet would run `=1+1.png` as a formula; after an apostrophe it is text.
+    formula = r"^([=+\-@\t\r])"
+    return (
+        pyarrow.compute.replace_substring_regex(text, formula, r"'\1") if for_spreadsheets else text
+    )
+
+
+def write_lines(path: Path, lines: list[str]) -> None:
+    for line in lines:
+        if "\n" in line or "\r" in line:
+            raise InputError(f"the name {line!r} has a line break; export names as .csv instead")
+    with replacing(path) as draft:
+        draft.write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
+
+
+def _format(path: Path, allowed: tuple[str, ...]) -> str:
+    if path.suffix.lower() not in allowed:
+        raise InputError(f"cannot tell the format of {path.name}; end it in {', '.join(allowed)}")
+    return path.suffix.lower()

@@ -1,0 +1,1 @@
+"""The pipeline's stages: the only code that builds Dask graphs."""

@@ -1,0 +1,138 @@
+"""Which pieces the collection should hold, and the segments in which they are described."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from dshape.arrays import Arrays
+from dshape.fingerprint import fingerprint
+from dshape.job.job import Job
+from dshape.stages.describe import Reader, complete_segment
+from dshape.stages.describing import Piece, State
+from dshape.stages.plan import describe_chunk
+from dshape.stages.runner import Runner
+from dshape.store.group import Group
+from dshape.store.manifest import Origin, Segment
+from dshape.store.store import Store
+
+
+def save_pieces(store: Store, pieces: Sequence[Piece]) -> str:
+    columns = list(zip(*pieces, strict=True))
+    group = Group(store, f"entries-{fingerprint(columns)}", len(pieces))
+    if not group.intact():
+        text = np.dtypes.StringDType()
+        group.save({key: np.array(c, text) for key, c in zip(Piece._fields, columns, strict=True)})
+    return group.name
+
+
+def load_pieces(store: Store, name: str) -> list[Piece]:
+    columns = Group(store, name).read(names=Piece._fields)
+    return list(map(Piece, *(column.tolist() for column in columns.values())))
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """What became of one origin's pieces, in the order of its listing."""
+
+    names: list[str]
+    outcomes: Arrays
+    """With `segment` and `row`, where each is stored."""
+
+
+class Inventory:
+    """Describes what no stored segment covers yet."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        job: Job,
+        known: Sequence[Segment],
+        chunk: int | None,
+        record_draft: Callable[[Segment], None],
+    ) -> None:
+        self.segments: list[Segment] = []
+        self._runner = runner
+        self._job = job
+        self._chunk = chunk
+        self._record_draft = record_draft
+        self._known = [s for s in dict.fromkeys(known) if s.describer == job.describer]
+        self._outcomes: dict[Segment, Arrays] = {}
+        self._reader = functools.cache(functools.partial(Reader.open, job, named=False))
+        self.pieces = functools.cache(functools.partial(load_pieces, runner.store))
+
+    def item_name(self, piece: Piece) -> str:
+        return (
+            f"{piece.name}#{piece.part}" if piece.part and not self._job.reads_table else piece.name
+        )
+
+    def stock(self, origin: Origin) -> Shelf:
+        listed = self.pieces(origin.listing)
+        stamps = {piece.name: piece.stamp for piece in listed}
+        places: dict[Piece, int] = {}
+        parts: dict[Piece, list[str]] = {}
+        rows: list[Arrays] = []
+
+        def take_in(segment: Segment) -> None:
+            pieces = self.pieces(segment.entries)
+            current = [stamps.get(piece.name) == piece.stamp for piece in pieces]
+            if not any(current):
+                return
+            outcomes = self._complete(segment, lambda p: stamps.get(p.name) == p.stamp)
+            first = sum(len(earlier["row"]) for earlier in rows)
+            usable = np.flatnonzero((outcomes["state"] != State.GONE) & current)
+            places.update({pieces[row]: first + row for row in usable.tolist()})
+            for row in usable[outcomes["state"][usable] == State.CONTAINER]:
+                parts[pieces[row]] = msgspec.json.decode(outcomes["note"][row], type=list[str])
+            rows.append(outcomes)
+
+        def wanted() -> Iterator[Piece]:
+            for piece in listed:
+                if piece in parts:
+                    yield from (piece._replace(part=part) for part in parts[piece])
+                else:
+                    yield piece
+
+        for segment in self._known:
+            if segment.source == origin.source and self._has_entries(segment):
+                take_in(segment)
+        while True:
+            pieces = list(wanted())
+            if origin.removed:
+                pieces = [p for p in pieces if self.item_name(p) not in origin.removed]
+            if not (new := [piece for piece in pieces if piece not in places]):
+                break
+            take_in(self._begin(origin.source, new))
+        chosen = np.array([places[piece] for piece in pieces], np.int64)
+        outcomes = (
+            {key: np.concatenate([r[key] for r in rows])[chosen] for key in rows[0]} if rows else {}
+        )
+        return Shelf([self.item_name(piece) for piece in pieces], outcomes)
+
+    def _has_entries(self, segment: Segment) -> bool:
+        return Group(self._runner.store, segment.entries).intact()
+
+    def _begin(self, source: str, pieces: list[Piece]) -> Segment:
+        entries = save_pieces(self._runner.store, pieces)
+        chunk = self._chunk or describe_chunk(
+            self._job, len(pieces), self._reader(source).row_bytes
+        )
+        # The segments before it count too: one with the same entries may have found them gone.
+        name = fingerprint(source, entries, self._job.describer, chunk, self.segments)
+        segment = Segment(source, entries, self._job.describer, name, len(pieces), chunk)
+        self._record_draft(segment)
+        return segment
+
+    def _complete(self, segment: Segment, is_current: Callable[[Piece], bool]) -> Arrays:
+        if segment not in self._outcomes:
+            reader = functools.partial(self._reader, segment.source)
+            pieces = self.pieces(segment.entries)
+            outcomes = complete_segment(self._runner, segment, pieces, reader, is_current)
+            self._outcomes[segment] = outcomes | {
+                "segment": np.full(segment.rows, len(self.segments), np.int32),
+                "row": np.arange(segment.rows, dtype=np.int64),
+            }
+            self.segments.append(segment)
+        return self._outcomes[segment]

@@ -1,0 +1,105 @@
+"""Describes images that are not a store's: queries, and the input of `dshape.describe`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays
+from dshape.errors import InputError, UnusableImage
+from dshape.inputs.images import ImageFile, Picture, decode, from_pixels
+from dshape.inputs.sources import open_source
+from dshape.inputs.tables import open_table
+from dshape.job.job import Job
+from dshape.locations import absolute
+from dshape.stages.describing import describe_image, finish, table_features
+
+Input: TypeAlias = str | os.PathLike[str] | bytes | Array
+"""A file, or a folder, glob or zip of them; a file's content; pixels; or a vector."""
+
+
+def as_list(inputs: Input | Iterable[Input], job: Job) -> list[Any]:
+    """One input or many. An array is a stack unless it has the shape of one image or vector."""
+    if isinstance(inputs, str | os.PathLike | bytes) or hasattr(inputs, "getbands"):
+        return [inputs]
+    if isinstance(inputs, np.ndarray) and inputs.dtype.kind in "biuf":
+        is_image = inputs.ndim <= 2 or (inputs.ndim == 3 and inputs.shape[2] <= 4)
+        return [inputs] if (inputs.ndim <= 1 if job.reads_table else is_image) else list(inputs)
+    listed = list(inputs)
+    return [np.array(listed)] if listed and isinstance(listed[0], int | float) else listed
+
+
+def describe_loose(job: Job, inputs: Iterable[tuple[str, Input]]) -> tuple[list[str], Arrays]:
+    """Names and features. Each input comes with the name to use if it has none of its own.
+
+    Nothing is skipped, as that would shift the rows: an unusable image is an error.
+    """
+    names: list[str] = []
+    if job.reads_table:
+        rows = [row for named in inputs for row in _vectors(*named)]
+        if len({vector.shape for _, vector in rows}) != 1 or rows[0][1].ndim != 1:
+            raise InputError("give one or more vectors, all of the same length")
+        names, vectors = (list(column) for column in zip(*rows, strict=True))
+        return names, table_features(job, np.array(vectors), np.arange(len(names)))
+
+    def described() -> Iterator[Arrays]:
+        for name, image in pictures(job, inputs):
+            names.append(name)
+            try:
+                yield describe_image(job.recipe, image)
+            except UnusableImage as reason:
+                raise _unusable(name, reason) from None
+
+    if not (features := finish(job.recipe, described())):
+        raise InputError("no image was given")
+    return names, features
+
+
+def pictures(job: Job, inputs: Iterable[tuple[str, Input]]) -> Iterator[tuple[str, Picture]]:
+    for label, given in inputs:
+        for name, content in _contents(label, given):
+            try:
+                file = _decoded(job, content, is_pixels=content is given)
+                images = [(f"{name}#{part}", file.image(part)) for part in file.parts]
+                yield from images or [(name, file.image())]
+            except UnusableImage as reason:
+                raise _unusable(name, reason) from None
+
+
+def _decoded(job: Job, content: Any, is_pixels: bool) -> ImageFile:
+    if isinstance(content, UnusableImage):
+        raise content
+    if is_pixels and not isinstance(content, bytes):
+        # A Pillow image with a palette would give its indices.
+        pixels = content.convert("RGBA") if getattr(content, "palette", None) else content
+        return from_pixels(np.asarray(pixels), job.segmentation)
+    return decode(content, job.segmentation)
+
+
+def _contents(label: str, given: Input) -> Iterable[tuple[str, Any]]:
+    if not isinstance(given, str | os.PathLike):
+        return [(label, given)]
+    source = open_source(given) if not _is_image_file(given) else None
+    if source is None:
+        return [(os.fspath(given), Path(absolute(given)).read_bytes())]
+    names = [entry.name for entry in source.entries()]
+    return zip(names, source.read(names), strict=True)
+
+
+def _is_image_file(location: str | os.PathLike[str]) -> bool:
+    path = Path(location).expanduser()
+    return path.suffix.lower() not in (".zip", ".csv", ".tsv", ".txt", ".npy") and path.is_file()
+
+
+def _vectors(label: str, given: Input) -> Iterable[tuple[str, Array]]:
+    if not isinstance(given, str | os.PathLike):
+        return [(label, np.asarray(given))]
+    table = open_table(given, "vectors")
+    names = (f"{os.fspath(given)}#{name}" for name in table.names())
+    return zip(names, table.rows(slice(0, table.shape[0])), strict=True)
+
+
+def _unusable(name: str, reason: UnusableImage) -> InputError:
+    return InputError(f"cannot use {name}: {reason}")

@@ -1,0 +1,88 @@
+"""The nearest items of each row, by distance and then by number. Arrays in, arrays out."""
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays
+from dshape.errors import InputError
+from dshape.stages import nearest_kernels
+
+NOTHING = np.uint64(2**64 - 1)
+"""Sorts after every candidate."""
+
+
+def pack(distances: Array, numbers: Array) -> Array:
+    bits = np.abs(distances, dtype=np.float32).view(np.uint32)
+    return bits.astype(np.uint64) << np.uint64(32) | numbers.astype(np.uint64)
+
+
+def unpack(candidates: Array) -> tuple[Array, Array]:
+    """Distances and numbers. `NOTHING` has the distance NaN."""
+    distances = (candidates >> np.uint64(32)).astype(np.uint32).view(np.float32)
+    return distances, candidates.astype(np.uint32).view(np.int32)
+
+
+def best(parts: list[Array], kept: int) -> Array:
+    """Each row's best `kept` among all the parts, sorted, and padded with `NOTHING`."""
+    short = max(0, kept - sum(part.shape[1] for part in parts))
+    joined = np.hstack([*parts, np.full((len(parts[0]), short), NOTHING)])
+    joined.sort(axis=1)
+    return np.ascontiguousarray(joined[:, :kept])
+
+
+def as_lists(candidates: Array, own: Array, positions: Array) -> Arrays:
+    """Ranked lists by position, each led by the item itself."""
+    distances, numbers = unpack(candidates)
+    if not np.isfinite(distances).all():
+        raise InputError("the descriptor gave a distance that is NaN or infinite; mend its `block`")
+    return {
+        "neighbors": np.column_stack([own.astype(np.int32), positions[numbers]]),
+        "distances": np.column_stack([np.zeros(len(own), np.float32), distances]),
+    }
+
+
+def as_candidates(lists: Arrays, numbers: Array) -> Array:
+    return pack(lists["distances"][:, 1:], numbers[lists["neighbors"][:, 1:]])
+
+
+def without_self(tile: Array, rows: Array, first_column: int) -> Array:
+    """A copy of the tile in which no item is its own candidate."""
+    inside = np.flatnonzero((rows >= first_column) & (rows < first_column + tile.shape[1]))
+    if len(inside):
+        tile = tile.astype(np.float32)
+        tile[inside, rows[inside] - first_column] = np.nan
+    return tile
+
+
+class Nearest:
+    """Collects, for some rows, the best `kept` of all the distances that it is offered."""
+
+    def __init__(self, rows: int, kept: int, bounds: Array | None = None) -> None:
+        """Nothing farther than a row's bound is wanted."""
+        self._kept = max(kept, 1)
+        self._wanted = kept
+        # Twice the room: the cost of selecting is then spread over many candidates.
+        self._candidates = np.empty((rows, 2 * self._kept), np.uint64)
+        self._filled = np.zeros(rows, np.int64)
+        self._bounds = np.full(rows, np.inf, np.float32)
+        if bounds is not None:
+            np.fmin(self._bounds, bounds, out=self._bounds)
+
+    def offer(self, rows: slice, tile: Array, numbers: Array, *, by_column: bool = False) -> None:
+        """With `by_column`, the tile's columns are these rows. `numbers` are the other side's."""
+        nearest_kernels.collect(
+            np.require(tile, np.float32, "CW"),
+            np.require(numbers, np.int32, "CW"),
+            by_column,
+            self._kept,
+            self._candidates[rows],
+            self._filled[rows],
+            self._bounds[rows],
+        )
+
+    def candidates(self) -> Array:
+        """In no order, padded with `NOTHING`, and no wider than the fullest row."""
+        used = self._candidates[:, : self._filled.max(initial=0)]
+        return np.where(np.arange(used.shape[1]) < self._filled[:, None], used, NOTHING)
+
+    def best(self) -> Array:
+        return best([self.candidates()], self._wanted)

@@ -1,0 +1,179 @@
+"""The one path that every job takes, from listed sources to a generation ready to publish."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dshape.arrays import Arrays, count
+from dshape.errors import DamagedStore, InputError
+from dshape.fingerprint import fingerprint
+from dshape.job.job import Job
+from dshape.progress import Skipped
+from dshape.stages.compare import Earlier, store_matrix
+from dshape.stages.corpus import Corpus
+from dshape.stages.describe import SHOWN_SKIPS
+from dshape.stages.fit import fit, has_outgrown, sample_positions
+from dshape.stages.inventory import Inventory
+from dshape.stages.items import Items, settle_items
+from dshape.stages.plan import Plan, make_plan
+from dshape.stages.rank import rank_stored
+from dshape.stages.ranking import Ranking
+from dshape.stages.refine import publish_refined, refine
+from dshape.stages.rerank import Reranking, rerank
+from dshape.stages.runner import Runner
+from dshape.stages.stream import stream
+from dshape.store.group import Group
+from dshape.store.manifest import Generation, Origin, Segment
+
+log = logging.getLogger("dshape")
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Each stage makes sure of its stored output, and computes only what is not intact."""
+
+    runner: Runner
+    job: Job
+    chunk: int | None
+    last: Generation | None
+
+    def run(
+        self,
+        origins: Sequence[Origin],
+        known: Sequence[Segment],
+        record_draft: Callable[[Segment], None],
+    ) -> Generation:
+        items, segments = self._describe(origins, known, record_draft)
+        plan = make_plan(self.job, count(items.columns), self.chunk)
+        progress = self.runner.monitor.progress
+        progress.items, progress.plan = plan.items, plan.name
+        log.info("Plan: %s.", plan)
+        groups = {
+            "items": self._save("items", items.columns),
+            "skipped": self._save("skipped", items.skipped),
+        }
+        corpus, fitted_on = self._fit(items, segments, groups["items"])
+        groups["statistics"] = corpus.statistics_name
+        groups |= self._search(corpus, plan, items)
+        ranking = Ranking(corpus, self._group(groups["nearest"]), plan.list_length)
+        ranking, refined = self._refine(ranking, plan)
+        groups |= refined | self._rerank(ranking, plan)
+        return Generation(
+            job=self.job.record,
+            origins=tuple(origins),
+            segments=segments,
+            items=plan.items,
+            next_id=items.next_id,
+            ruler=self.job.ruler,
+            fitted_on=fitted_on,
+            plan=plan.name,
+            list_length=plan.list_length,
+            groups=groups,
+        )
+
+    def _describe(
+        self,
+        origins: Sequence[Origin],
+        known: Sequence[Segment],
+        record_draft: Callable[[Segment], None],
+    ) -> tuple[Items, tuple[Segment, ...]]:
+        monitor = self.runner.monitor
+        with monitor.stage("describe", "rows" if self.job.reads_table else "images"):
+            inventory = Inventory(self.runner, self.job, known, self.chunk, record_draft)
+            shelves = [inventory.stock(origin) for origin in origins]
+            if not any(shelf.names for shelf in shelves):
+                raise InputError("no item would be left in the collection")
+            next_id = self.last.next_id if self.last else 0
+            items = settle_items(shelves, self._last_items(), next_id, self.job.reads_table)
+            skipped = list(
+                map(Skipped, *(c[:SHOWN_SKIPS].tolist() for c in items.skipped.values()))
+            )
+            monitor.progress.skipped, monitor.progress.skipped_count = skipped, count(items.skipped)
+        if not count(items.columns):
+            raise InputError(
+                f"{origins[-1].source} has no usable image ({skipped[0].name}: {skipped[0].reason})"
+            )
+        return items, tuple(inventory.segments)
+
+    def _last_items(self) -> Arrays | None:
+        try:
+            return self._group(self.last.groups["items"]).read() if self.last else None
+        except DamagedStore:
+            return None
+
+    def _fit(self, items: Items, segments: tuple[Segment, ...], name: str) -> tuple[Corpus, int]:
+        keys = items.columns["key"]
+        corpus = Corpus(self.runner.store, self.job.recipe, segments, len(keys), name, "")
+        last, sample = self.last, sample_positions(keys)
+        if last and last.ruler == self.job.ruler and not has_outgrown(last.fitted_on, sample):
+            frozen = self._group(last.groups["statistics"])
+            if frozen.intact():
+                return replace(corpus, statistics_name=frozen.name), last.fitted_on
+        group = self._group(f"statistics-{fingerprint(self.job.ruler, keys[sample])}")
+        corpus = replace(corpus, statistics_name=group.name)
+        if not group.intact():
+            self.runner.call("describe", fit, corpus, sample)
+        return corpus, len(sample)
+
+    def _search(self, corpus: Corpus, plan: Plan, items: Items) -> dict[str, str]:
+        runner, store = self.runner, self.runner.store
+        pairs = fingerprint(corpus.statistics_name, items.columns["key"])
+        name = f"nearest-{fingerprint(pairs, plan.name, plan.kept)}"
+        with runner.monitor.stage("compare", "pairs", plan.items * (plan.items - 1) // 2):
+            if plan.name != "stored":
+                nearest = Group.resume(store, name, plan.items, plan.tile)
+                stream(runner, corpus, plan, nearest, self._earlier("nearest", name, corpus, items))
+                return {"nearest": name}
+            matrix = Group.resume(store, f"matrix-{pairs}", plan.items, plan.tile)
+            store_matrix(
+                runner, corpus, matrix, self._earlier("matrix", matrix.name, corpus, items)
+            )
+        with runner.monitor.stage("rank", "items", plan.items):
+            nearest = Group.resume(store, name, plan.items, matrix.chunk)
+            runner.fill("rank", nearest, rank_stored, corpus, matrix, plan.kept)
+        return {"matrix": matrix.name, "nearest": name}
+
+    def _earlier(self, role: str, name: str, corpus: Corpus, items: Items) -> Earlier | None:
+        """The last generation's group in this role, if it is whole and has the same ruler."""
+        last = self.last
+        if not last or last.groups["statistics"] != corpus.statistics_name:
+            return None
+        if last.groups.get(role, name) == name or not len(items.old_positions):
+            return None
+        group = Group.resume(self.runner.store, last.groups[role], last.items, 1)
+        if self.runner.missing(group):
+            return None
+        positions = self._group(self._save("survivors", {"old_position": items.old_positions}))
+        return Earlier(group, positions, len(items.old_positions))
+
+    def _refine(self, dense: Ranking, plan: Plan) -> tuple[Ranking, dict[str, str]]:
+        if (refinement := self.job.recipe.refinement) is None:
+            return dense, {}
+        name = fingerprint(dense.name, refinement)
+        refined = Group(self.runner.store, f"refined-{name}", plan.items)
+        with self.runner.monitor.stage("refine", "items", plan.items * refinement.sweeps):
+            ranking = refine(self.runner, dense, refinement, name, plan.refine_chunk)
+            if not self.runner.is_whole(refined):
+                self.runner.call("refine", publish_refined, ranking, refined)
+        assert ranking.refined is not None
+        return ranking, {"refinement": ranking.refined.name, "refined": refined.name}
+
+    def _rerank(self, ranking: Ranking, plan: Plan) -> dict[str, str]:
+        if self.job.reranker is None:
+            return {}
+        work = Reranking(self.job.reranker, ranking, fingerprint(ranking.name, self.job.reranking))
+        with self.runner.monitor.stage("rerank", "items", plan.items):
+            rerank(self.runner, work, plan.rerank_chunk)
+        return {role: group.name for role, group in work.results.items()}
+
+    def _group(self, name: str) -> Group:
+        return Group(self.runner.store, name)
+
+    def _save(self, kind: str, arrays: Arrays) -> str:
+        content = [a.tolist() if a.dtype == np.dtypes.StringDType() else a for a in arrays.values()]
+        group = Group(self.runner.store, f"{kind}-{fingerprint(content)}", count(arrays))
+        if not group.intact():
+            group.save(arrays)
+        return group.name

@@ -1,0 +1,81 @@
+"""What is kept of the matrix, and how the work is cut into tasks."""
+
+import math
+from dataclasses import dataclass
+
+from dshape.job.job import Job
+
+STORED_ITEMS = 20_000
+"""The matrix then takes 1.6 GB."""
+STREAMED_ITEMS = 200_000
+STREAMED_SECONDS = 2000.0
+"""A cheap descriptor streams past `STREAMED_ITEMS` while all pairs take no more core time."""
+TASK_SECONDS = 1.0
+"""Dask spends about 3 ms on a task."""
+SPARE_NEIGHBORS = 16
+"""Kept past the end of each list, so that removing items seldom forces a new search."""
+
+
+def default_list_length(items: int) -> int:
+    return 400 if items <= STORED_ITEMS else 100 if items <= STREAMED_ITEMS else 48
+
+
+def list_length(job: Job, items: int) -> int:
+    wanted = job.options.neighbors or default_list_length(items)
+    return min(items, max(wanted, job.reranker.list_length if job.reranker else 0))
+
+
+def describe_chunk(job: Job, entries: int, row_bytes: int) -> int:
+    """Entries in a task: a second's worth, but a dozen tasks for a small collection."""
+    if job.reads_table:
+        return max(1, min(32_768, 32 * 2**20 // row_bytes))
+    seconds = job.recipe.image_seconds
+    return _within(entries // 12, 0.1 / seconds, min(2 * TASK_SECONDS / seconds, 2048))
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    items: int
+    list_length: int
+    tile: int
+    """Items along a side of one task's part of the matrix."""
+    refine_chunk: int
+    rerank_chunk: int
+
+    @property
+    def kept(self) -> int:
+        """How many other items the search keeps for each."""
+        spare = 0 if self.name == "stored" else SPARE_NEIGHBORS
+        return min(self.items, self.list_length + spare) - 1
+
+    def __str__(self) -> str:
+        kept = {
+            "stored": "the whole matrix is kept",
+            "streamed": "every pair is compared, and the lists are kept",
+            "pruned": "promising pairs are compared, and the lists are kept",
+        }
+        return f"{self.name} ({kept[self.name]}): {self.items:,} items, lists of {self.list_length}"
+
+
+def make_plan(job: Job, items: int, chunk: int | None) -> Plan:
+    """The name and the list length follow from the job and the item count, not from hardware."""
+    seconds = job.recipe.pair_seconds
+    name: str = job.options.plan
+    if name == "auto":
+        streamed = items <= STREAMED_ITEMS or items**2 / 2 * seconds <= STREAMED_SECONDS
+        name = "stored" if items <= STORED_ITEMS else "streamed" if streamed else "pruned"
+    side = math.sqrt(TASK_SECONDS / seconds)
+    tile = _within(math.ceil(items / 4), side / 5, min(side, 2048 if name == "stored" else 8192))
+    return Plan(
+        name,
+        items,
+        list_length(job, items),
+        tile=chunk or tile,
+        refine_chunk=chunk or _within(math.ceil(items / 8), 64, max(1024, items / 256)),
+        rerank_chunk=chunk or _within(math.ceil(items / 16), 4096, 32_768),
+    )
+
+
+def _within(value: float, least: float, most: float) -> int:
+    return max(1, int(min(max(value, least), most)))

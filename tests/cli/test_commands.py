@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.collections import write_shapes
+
+
+def test_run_status_evaluate_export(cli, shapes, tmp_path):
+    store = tmp_path / "store"
+    ran = cli("run", f"{shapes}/kind[01]/*.png", store, "--rerank", "distopt", "--class-size=12")
+    assert ran[:2] == (0, f"{store}: 24 items, 0 skipped\n")
+    assert "Dashboard: http://127.0.0.1:" in ran.err
+
+    status = json.loads(cli("status", store, "--json").out)
+    assert (status["items"], status["skipped"], status["plan"]) == (24, [], "stored")
+    assert status["job"]["distopt"]["class_size"] == 12
+    assert {"describe", "compare", "rerank"} <= status["seconds"].keys()
+    assert "finished" in cli("status", store).out
+
+    scores = json.loads(cli("evaluate", store, "--json").out)
+    assert 0.9 < scores["raw"]["map"] <= scores["reranked"]["map"] <= 1
+    assert "bull's-eye at 24" in cli("evaluate", store).out
+
+    assert cli("export", store, "names", tmp_path / "names.txt").status == 0
+    assert cli("export", store, "ranks", tmp_path / "ranks.npy", "-k", 3).status == 0
+    names = np.array((tmp_path / "names.txt").read_text().splitlines())
+    nearest = names[np.load(tmp_path / "ranks.npy")[0]].tolist()
+    answer = json.loads(cli("query", store, names[0], "-k", 3, "--json").out)
+    assert [result["name"] for result in answer["results"]] == nearest
+    assert answer["vote"] == "kind0"
+
+
+@pytest.mark.parametrize(("broken", "status"), [(2, 0), (6, 2)])
+def test_unusable_images_are_skipped_and_listed(cli, tmp_path, broken, status):
+    folder = write_shapes(tmp_path / "shapes", 10)
+    Image.new("L", (20, 20)).save(folder / "blank.png")
+    for number in range(1, broken):
+        (folder / f"broken{number}.png").write_bytes(b"\x89PNG not really")
+
+    assert cli("run", folder, tmp_path / "store").status == status
+
+    found = json.loads(cli("status", tmp_path / "store", "--json").out)
+    assert (found["items"], len(found["skipped"])) == (10, broken)
+    assert found["skipped"][0]["name"] == "blank.png"
+    assert all(image["reason"] for image in found["skipped"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "nowhere", "store"], "nowhere"),
+        (["run", "junk", "store"], "no usable image"),
+        (["run", "junk", "store", "--wrokers", "2"], "did you mean workers"),
+        (["run", "junk", "store", "--memory", "lots"], "such as 8GB"),
+        (["run", "junk", "store", "--job", "missing.toml"], "missing.toml"),
+        (["run", "junk", "store", "--s1", "[1,"], "--s1"),
+        (["run", "junk", "junk/a.png"], "not a dshape store"),
+        (["run", "junk"], "STORE"),
+        (["status", "junk"], "not a dshape store"),
+        (["query", "store", "a.png"], "no dshape store"),
+        (["frobnicate"], "invalid choice"),
+    ],
+)
+def test_a_users_mistake_gets_one_line(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "junk").mkdir()
+    (tmp_path / "junk/a.png").write_bytes(b"")
+    status, out, err = cli(*arguments)
+    assert (status, out) == (2, "")
+    assert err.splitlines()[-1].startswith("dshape: ")
+    assert message in err.splitlines()[-1]
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, dshape.cli; dshape.cli.parse(['status', 'x']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "dask", "zarr", "numba"} & set(loaded)
+
+
+def test_the_demo_shows_a_gain(tmp_path):
+    out = subprocess.check_output([sys.executable, "-m", "dshape", "demo", tmp_path], text=True)
+    before, after = next(line for line in out.splitlines() if "MAP" in line).split()[-2:]
+    assert 0.7 < float(before) < float(after)
+    assert Image.open(tmp_path / "results.png").width > 1000
+
+
+def test_a_script_needs_no_main_guard(shapes, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(f"import dshape\nprint(len(dshape.run({str(shapes)!r}, 'store')))\n")
+    assert subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True) == "48\n"

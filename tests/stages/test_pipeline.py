@@ -1,0 +1,122 @@
+"""Results are right, and depend on the images and the settings alone."""
+
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dshape
+from dshape.stages import stream
+from tests.collections import clustered_vectors, lists_of, saved, write_shapes
+
+
+@settings(max_examples=10)
+@given(
+    count=st.integers(2, 60),
+    chunk=st.integers(7, 40),
+    neighbors=st.integers(2, 30),
+    plan=st.sampled_from(["stored", "streamed"]),
+)
+def test_lists_are_the_exact_nearest(run, tmp_path_factory, count, chunk, neighbors, plan):
+    folder = tmp_path_factory.mktemp("exact")
+    vectors = np.random.default_rng(count).integers(4, size=(count, 3))  # many ties
+    collection = run(
+        saved(folder / "vectors.npy", vectors),
+        folder / "store",
+        descriptor="vectors",
+        metric="l1",
+        rerank="none",
+        plan=plan,
+        chunk=chunk,
+        neighbors=neighbors,
+    )
+
+    matrix = np.abs(vectors[:, None] - vectors).sum(axis=2)
+    expected = np.argsort(matrix - np.eye(count), axis=1, kind="stable")[:, :neighbors]
+    np.testing.assert_array_equal(collection.dataset.neighbors, expected)
+    np.testing.assert_array_equal(collection.distances.compute(), matrix)
+
+
+def test_streaming_in_many_waves_and_blocks(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(stream, "WAVE_TASKS", 1)
+    monkeypatch.setattr(stream, "BLOCK", 8)
+    source = saved(tmp_path / "vectors.npy", clustered_vectors(120))
+    job = {"descriptor": "vectors", "rerank": "none", "neighbors": 9}
+    streamed = run(source, tmp_path / "streamed", plan="streamed", chunk=20, **job)
+    assert lists_of(streamed) == lists_of(run(source, tmp_path / "stored", **job))
+
+
+@pytest.mark.parametrize("method", ["distopt"])
+def test_reranking_in_chunks_equals_reranking_in_memory(run, tmp_path, method):
+    job = {"class_size": 10, "neighbors": 25} if method == "distopt" else {"neighbors": 60}
+    vectors = clustered_vectors(150)
+    source = saved(tmp_path / "vectors.npy", vectors)
+    collection = run(
+        source, tmp_path / "store", descriptor="vectors", rerank=method, chunk=64, **job
+    )
+
+    expected = dshape.rerank(collection.distances.compute(), method, **job)
+
+    assert len(expected.cohesion) > 1
+    assert collection.status()["cohesion"] == expected.cohesion
+    dataset = collection.dataset
+    np.testing.assert_array_equal(dataset.neighbors, expected.ranks[:, : job["neighbors"]])
+    np.testing.assert_array_equal(dataset.clusters, expected.clusters)
+    assert dataset.clusters_by_iteration.shape == (150, len(expected.cohesion))
+    collection.export("ranks", tmp_path / "ranks.npy", k=150)
+    np.testing.assert_array_equal(np.load(tmp_path / "ranks.npy"), expected.ranks)
+
+
+@pytest.mark.parametrize("plan", ["stored", "streamed"])
+def test_names_order_and_chunks_do_not_matter(run, shapes, collection, tmp_path, plan):
+    files = sorted(shapes.rglob("*.png"))
+    order = np.random.default_rng(1).permutation(len(files))
+    original = {
+        f"{n}.png": files[place].relative_to(shapes).as_posix() for n, place in enumerate(order)
+    }
+    with zipfile.ZipFile(tmp_path / "shuffled.zip", "w") as archive:
+        for name, path in original.items():
+            archive.write(shapes / path, name)
+
+    shuffled = run(tmp_path / "shuffled.zip", tmp_path / "store", chunk=20, plan=plan)
+
+    renamed = {
+        original[name]: [(original[other], distance) for other, distance in row]
+        for name, row in lists_of(shuffled).items()
+    }
+    assert renamed == lists_of(collection)
+
+
+def test_the_stored_matrix_is_that_of_pairwise(run, shapes, tmp_path):
+    collection = run(shapes, tmp_path / "store", descriptor="cfd", rerank="none", chunk=20)
+    matrix = collection.distances.compute()
+    np.testing.assert_array_equal(matrix, dshape.pairwise(dshape.describe(shapes, "cfd")))
+    np.testing.assert_array_equal(matrix, matrix.T)
+    assert not matrix.diagonal().any()
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize(
+    "job", [{}, {"descriptor": "cfd", "rerank": "distopt", "plan": "streamed"}]
+)
+def test_tiny_collections(run, tmp_path, count, job):
+    collection = run(write_shapes(tmp_path / "shapes", count), tmp_path / "store", **job)
+    ranks = collection.dataset.neighbors.to_numpy()
+    assert ranks[:, 0].tolist() == list(range(count))
+    assert np.sort(ranks).tolist() == [list(range(count))] * count
+    found = collection.query(tmp_path / "shapes/kind0/0000.png")
+    assert found.name.tolist()[0] == "kind0/0000.png"
+    assert len(found) == count
+
+
+def test_identical_images_are_each_their_own_first(run, tmp_path):
+    folder = write_shapes(tmp_path / "shapes", 6)
+    for copy in range(12):
+        shutil.copy(folder / "kind0/0000.png", folder / f"copy{copy}.png")
+    for name, row in lists_of(run(folder, tmp_path / "store", neighbors=5)).items():
+        assert row[0] == (name, 0)
+        if name.startswith("copy"):
+            assert all(other.startswith(("copy", "kind0/0000")) for other, _ in row[:5])

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import dshape
+from tests.collections import clustered_vectors, shape
+
+
+@pytest.fixture(scope="module")
+def masks():
+    return [np.asarray(shape(number)) for number in range(12)]
+
+
+def test_arrays_files_and_pillow_images_give_the_same_features(masks, shapes):
+    paths = [shapes / f"kind{number % 4}/{number:04}.png" for number in range(12)]
+    expected = dshape.pairwise(dshape.describe(paths, "cfd"))
+    for images in (masks, np.array(masks), [shape(number) for number in range(12)]):
+        np.testing.assert_array_equal(dshape.pairwise(dshape.describe(images, "cfd")), expected)
+
+
+def test_two_sets_are_measured_with_one_ruler(masks):
+    features = dshape.describe(masks, "cfd")
+    expected = dshape.pairwise(features)[:5, 5:]
+    np.testing.assert_array_equal(dshape.pairwise(features[:5], features[5:]), expected)
+    apart = dshape.describe(masks[:5], "cfd"), dshape.describe(masks[5:], "cfd")
+    np.testing.assert_array_equal(dshape.pairwise(*apart), expected)
+
+
+def test_unlike_features_are_refused(masks):
+    with pytest.raises(dshape.InputError, match="different descriptors"):
+        dshape.pairwise(dshape.describe(masks, "cfd"), dshape.describe(masks, "cfd", points=256))
+
+
+def test_an_unusable_image_is_named(masks):
+    with pytest.raises(dshape.InputError, match="cannot use 1"):
+        dshape.describe([masks[0], np.zeros((9, 9))])
+
+
+def test_vectors_over_several_tiles():
+    vectors = clustered_vectors(1500)
+    matrix = dshape.pairwise(dshape.describe(vectors, "vectors"))
+    np.testing.assert_allclose(
+        matrix, np.linalg.norm(vectors[:, None] - vectors, axis=2), rtol=1e-3
+    )
+
+
+@pytest.mark.parametrize("method", ["none", "distopt"])
+def test_ranks_are_the_order_of_the_reranked_distances(method):
+    matrix = dshape.pairwise(dshape.describe(clustered_vectors(500, size=20), "vectors"))
+    result = dshape.rerank(matrix, method)
+    assert (np.sort(result.ranks) == np.arange(500)).all()
+    assert (result.ranks[:, 0] == np.arange(500)).all()
+    assert (np.diff(np.take_along_axis(result.distances, result.ranks, 1)) >= 0).all()
