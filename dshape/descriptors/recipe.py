@@ -75,14 +75,6 @@ class Recipe:
     def image_seconds(self) -> float:
         return sum(term.view.image_seconds for term in self.terms)
 
-    @property
-    def pair_seconds(self) -> float:
-        return sum(term.view.pair_seconds for term in self.dense)
-
-    @property
-    def image_seconds(self) -> float:
-        return sum(term.view.image_seconds for term in self.terms)
-
     def describe(self, image: Image) -> Arrays:
         return self._gather(lambda term: term.view.describe(image))
 
