@@ -19,6 +19,8 @@ METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "l1": L1}
 SIGNATURE_LENGTH = 128
 GATHERED_VALUES = 1 << 18
 """`pairs` copies this much of the vectors at a time, which stays in the cache."""
+SPREAD_FLOOR = 0.3
+"""Added to each spread, as a share of the mean spread, so that a constant's noise stays small."""
 
 
 class VectorView(View, frozen=True):
@@ -60,7 +62,7 @@ class VectorView(View, frozen=True):
 
     def signature(self, features: Arrays, statistics: Arrays) -> Array:
         """The centred vector; a long one is folded with random signs, which keeps lengths."""
-        points = self._points(features["vector"]) - statistics["centre"]
+        points = self._points(self._adjust(features["vector"], statistics)) - statistics["centre"]
         length = points.shape[1]
         if length <= SIGNATURE_LENGTH:
             return np.asarray(points, np.float32)
@@ -68,6 +70,9 @@ class VectorView(View, frozen=True):
         mixed = points[:, random.permutation(length)] * random.choice(np.float32([-1, 1]), length)
         starts = np.arange(SIGNATURE_LENGTH) * length // SIGNATURE_LENGTH
         return np.asarray(np.add.reduceat(mixed, starts, axis=1), np.float32)
+
+    def _adjust(self, vectors: Array, statistics: Arrays) -> Array:
+        return vectors
 
     def _points(self, vectors: Array) -> Array:
         if self.metric != "cosine":
@@ -83,7 +88,36 @@ class VectorView(View, frozen=True):
                 f"Vectors of {other} numbers cannot be compared with vectors of {len(centre)}: "
                 "make them all in the same way."
             )
-        return measure(a, b, blocks, centre, METRICS[self.metric])
+        rows = self._adjust(a, statistics)
+        columns = rows if b is a else self._adjust(b, statistics)
+        return measure(rows, columns, blocks, centre, METRICS[self.metric])
+
+
+class RelativeView(VectorView, frozen=True):
+    """Compares how items differ from the collection's mean, so what all share counts for nothing."""
+
+    metric: Metric = "cosine"
+
+    standardised: ClassVar[bool] = False
+    """Whether each number is also divided by its spread, as numbers in unlike units need."""
+
+    def fit(self, sample: Arrays) -> Arrays:
+        vectors = sample["vector"].astype(np.float64)
+        spread = vectors.std(axis=0)
+        gain = np.ones_like(spread)
+        if self.standardised and spread.any():
+            gain /= spread / spread.mean() + SPREAD_FLOOR
+        # As if the sample also held a zero vector: else one item would be its own mean, and two
+        # would always point opposite ways.
+        mean = vectors.sum(axis=0) / (len(vectors) + 1)
+        statistics = {"mean": mean.astype(np.float32), "gain": gain.astype(np.float32)}
+        return statistics | super().fit({"vector": self._adjust(sample["vector"], statistics)})
+
+    def _adjust(self, vectors: Array, statistics: Arrays) -> Array:
+        adjusted: Array = vectors - statistics["mean"]
+        if self.standardised:
+            adjusted *= statistics["gain"]
+        return adjusted
 
 
 class Vectors(VectorView, frozen=True):

@@ -1,0 +1,100 @@
+"""The colour views of `photo`. They fall silent on grey or uniformly tinted collections."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays
+from dshape.descriptors.edge_kernels import gradients
+from dshape.descriptors.image import Image
+from dshape.descriptors.photo_kernels import colour_counts, log_covariance
+from dshape.descriptors.pixels import Side
+from dshape.descriptors.recipe import SILENT
+from dshape.descriptors.vector import RelativeView
+
+SIGMA = 0.6
+ROUGHNESS = 3.0, 10.0
+"""The gradients, in grey levels a pixel, that part smooth from textured from sharp."""
+CENTRE_WIDTH = 0.7
+"""A pixel's weight falls from the centre as a Gaussian this wide; the border is at 1."""
+VARIANCE_FLOOR = 1e-2
+
+SWATCHES = 12
+"""Along each side: the pixels that are kept to tell whether the collection has colour."""
+TINT_LEVELS, TINT_SHARE = 2.0, 0.25
+"""A photo shows only the collection's tint if the rest is below these levels plus this share."""
+TINTED_PHOTOS = 0.9
+
+
+class ColourView(RelativeView, frozen=True):
+    side: Side = 128
+
+    def describe(self, image: Image) -> Arrays:
+        rgb = image.rgb(self.side)
+        rows, columns = ((np.arange(SWATCHES) + 0.5) / SWATCHES * n for n in rgb.shape[:2])
+        swatches = rgb[rows.astype(int)][:, columns.astype(int)]
+        return super().describe(image) | {"swatches": swatches}
+
+    def fit(self, sample: Arrays) -> Arrays:
+        return super().fit(sample) | {SILENT: np.array([is_monochrome(sample["swatches"])])}
+
+
+class Colour(ColourView, frozen=True):
+    """The roots of a histogram of hue, saturation, value and roughness that favours the centre."""
+
+    pair_seconds: ClassVar[float] = 5e-9
+    image_seconds: ClassVar[float] = 3e-4
+
+    def vector(self, image: Image) -> Array:
+        rgb = image.rgb(self.side)
+        dx, dy = gradients(rgb[..., 1], SIGMA)
+        energy = dx * dx + dy * dy
+        roughness = np.add(*(energy > limit**2 for limit in ROUGHNESS), dtype=np.uint8)
+        y, x = (np.exp(-0.5 * (axis / CENTRE_WIDTH) ** 2) for axis in _axes(rgb))
+        counts = colour_counts(rgb, roughness, y * x)
+        return np.asarray(np.sqrt(counts / counts.sum()))
+
+
+class Covariance(ColourView, frozen=True):
+    """How lightness, colour, their gradients and the place in the picture vary together."""
+
+    standardised: ClassVar[bool] = True
+    pair_seconds: ClassVar[float] = 2e-9
+    image_seconds: ClassVar[float] = 4e-4
+
+    def vector(self, image: Image) -> Array:
+        rgb = image.rgb(self.side)
+        colours = _opponents(rgb)
+        changes = [np.sqrt(np.abs(d) / 2.5) for c in colours for d in gradients(c, SIGMA)]
+        y, x = _axes(rgb)
+        place = np.broadcast_arrays(y, 2 * np.sqrt(x * x + y * y))
+        channels = np.array([*(colours / 25), *changes, *place], np.float32)
+        means = channels[: -len(place)].mean(axis=(1, 2))
+        return np.concatenate([log_covariance(channels, VARIANCE_FLOOR), means])
+
+
+def is_monochrome(swatches: Array) -> bool:
+    """Whether one hue, whose strength follows the lightness, explains nearly all the photos."""
+    lightness, *opponents = _opponents(swatches).reshape(3, -1).astype(np.float64)
+    chroma = opponents[0] + 1j * opponents[1]
+    hue = np.exp(1j * np.angle(chroma.mean()))
+    powers = np.vander(lightness / 255, 4)
+    curve = np.linalg.lstsq(powers, (chroma / hue).real)[0]
+    tint = hue * np.maximum(powers @ curve, 0)
+    rest, whole = (
+        np.sqrt((np.abs(part) ** 2).reshape(len(swatches), -1).mean(axis=1))
+        for part in (chroma - tint, chroma)
+    )
+    return bool(np.mean(rest < TINT_LEVELS + TINT_SHARE * whole) >= TINTED_PHOTOS)
+
+
+def _opponents(rgb: Array) -> Array:
+    """Lightness, red against green and yellow against blue, on a new first axis."""
+    red, green, blue = np.moveaxis(rgb, -1, 0).astype(np.float32, order="C")
+    return np.array([(red + 2 * green + blue) / 4, red - green, (red + green) / 2 - blue])
+
+
+def _axes(rgb: Array) -> tuple[Array, Array]:
+    """A column of y and a row of x, from -1 to 1."""
+    y, x = (np.linspace(-1, 1, n, dtype=np.float32) for n in rgb.shape[:2])
+    return y[:, None], x[None, :]
