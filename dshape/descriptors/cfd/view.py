@@ -1,0 +1,145 @@
+"""CFD as a view: features in bytes, the collection's normalisation, and distances."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import xxhash
+
+from dshape.arrays import Array, Arrays, count, take
+from dshape.descriptors import contour as contours
+from dshape.descriptors.cfd import matching
+from dshape.descriptors.cfd.constants import Constants
+from dshape.descriptors.cfd.series import LINEAR, MATCHED, Profile, profile
+from dshape.descriptors.image import Image, Silhouette
+from dshape.descriptors.view import View
+from dshape.simd import LANES
+
+STRIP_BYTES = 1 << 19
+"""A tile is compared in strips of columns that stay in the processor's second cache."""
+
+
+class Alignment(NamedTuple):
+    """Point k of one shape meets point `offset + k` of the other or, mirrored, `offset - k`."""
+
+    offset: int
+    mirrored: bool
+    distance: float
+
+
+class CFD(Constants, View, frozen=True):
+    """Eight features at each point of the outline, compared at the offset that fits best."""
+
+    pair_seconds: ClassVar[float] = 5e-7
+    image_seconds: ClassVar[float] = 2e-3
+
+    def profile(self, silhouette: Silhouette) -> Profile:
+        """The contour, its irrelevant segments and the eight series, before they become bytes."""
+        return profile(silhouette.outline, self)
+
+    def describe(self, image: Image) -> Arrays:
+        return self.encode(self.profile(image.silhouette))
+
+    def encode(self, shape: Profile) -> Arrays:
+        """A profile as features."""
+        linear, angles = shape.values[:LINEAR], shape.values[LINEAR:]
+        series = np.rint(np.concatenate((linear * 255, angles * 256)))
+        measures = contours.area(shape.contour), contours.perimeter(shape.contour)
+        features = {
+            "series": series.astype(np.uint16).astype(np.uint8),
+            "coarse": _coarse(linear[:MATCHED]),
+            "histograms": _histograms(linear, self.bins),
+            "measures": np.array(measures, np.float32),
+        }
+        digest = xxhash.xxh3_64_intdigest(b"".join(array.tobytes() for array in features.values()))
+        return features | {"hash": np.array(digest, np.uint64)}
+
+    def fit(self, sample: Arrays) -> Arrays:
+        """The paper's avg(f) / max(f)² of each feature f."""
+        linear = sample["series"][:, :LINEAR]
+        average = linear.sum(axis=2, dtype=np.uint32).mean(axis=0) / (255 * self.points)
+        maximum = np.maximum(linear.max(axis=(0, 2)), 1) / 255
+        angles = [0.25, 0.25]  # In units of pi, spread evenly from 0 to 2.
+        return {"normalisation": np.append(average / maximum**2, angles).astype(np.float32)}
+
+    def block(self, a: Arrays, b: Arrays, statistics: Arrays) -> Array:
+        rows, columns = count(a), count(b)
+        width = STRIP_BYTES // (matching.SERIES * self.points)
+        first, row = np.mgrid[0:columns:width, 0:rows].reshape(2, -1)
+        last = np.minimum(first + width, row if a is b else columns)
+        runs = np.column_stack((row, first, last, row * columns))[first < last]
+        out = np.zeros((rows, columns), np.float32)
+        rules = self._rules(statistics)
+        matching.compare(_items(a), _items(b), runs, np.arange(columns), rules, out.reshape(-1))
+        return out + out.T if a is b else out
+
+    def pairs(self, a: Arrays, b: Arrays, i: Array, j: Array, statistics: Arrays) -> Array:
+        out = np.empty(len(i), np.float32)
+        first = np.flatnonzero(np.diff(i, prepend=-1))
+        last = np.append(first, len(i))[1:]
+        (a, rows), (b, columns) = _reach(a, i[first]), _reach(b, j)
+        runs = np.column_stack((rows, first, last, np.zeros_like(first)))
+        matching.compare(_items(a), _items(b), runs, columns, self._rules(statistics), out)
+        return out
+
+    def align(self, a: Arrays, b: Arrays, statistics: Arrays) -> Alignment:
+        """How the points of `b` meet those of `a`. Each is one item, as `describe` returns it."""
+        one, other = (_items({name: array[None] for name, array in x.items()}) for x in (a, b))
+        out, runs = np.empty(1, np.float32), np.array([[0, 0, 1, 0]])
+        rules = self._rules(statistics)
+        offset, mirrored = matching.compare(one, other, runs, np.arange(1), rules, out)
+        return Alignment(offset, bool(mirrored), float(out[0]))
+
+    def signature(self, features: Arrays, statistics: Arrays) -> Array:
+        spectra = np.abs(np.fft.rfft(features["coarse"].astype(np.float32))[..., :16])
+        return spectra.reshape(len(spectra), -1).astype(np.float32) / (64 * 63)
+
+    def _rules(self, statistics: Arrays) -> matching.Rules:
+        normalisation = statistics["normalisation"].astype(np.float64)
+        groups = (self.global_weight / 255, self.concavity_weight / 255, self.angle_weight / 128)
+        weights = np.repeat(groups, (3, 3, 2)) * normalisation / self.points
+        return matching.Rules(
+            weights=(*weights.tolist(), self.histogram_weight / 255),
+            centre_share=round(256 * normalisation[0] / (normalisation[:MATCHED].sum() or 1)),
+            mirror=self.mirror,
+            first_step=self.points // 400,
+            area_threshold=float(self.area_threshold),
+            perimeter_threshold=float(self.perimeter_threshold),
+            penalty=float(self.penalty),
+        )
+
+
+def _coarse(series: Array) -> Array:
+    """The mean around each of 64 evenly spaced positions, the first of which is point 0."""
+    points = series.shape[1]
+    sums = np.concatenate((series[:, -points // 2 :], series), axis=1).cumsum(axis=1)
+    edges = (np.arange(LANES + 1) - 0.5) * (points / LANES) + (sums.shape[1] - points - 0.5)
+    means = np.diff([np.interp(edges, np.arange(len(row)), row) for row in sums]) * (LANES / points)
+    return np.asarray(np.rint(means * matching.COARSE_LEVELS), np.uint8)
+
+
+def _histograms(linear: Array, bins: int) -> Array:
+    """Shares of the points, out of 255, in a row that is at least one vector long."""
+    index = (
+        np.minimum((linear * bins).astype(np.intp), bins - 1) + bins * np.arange(LINEAR)[:, None]
+    )
+    counts = np.bincount(index.ravel(), minlength=max(LINEAR * bins, LANES))
+    return np.rint(counts * (255 / linear.shape[1])).astype(np.uint8)
+
+
+def _items(features: Arrays) -> matching.Items:
+    """Read-only, as a memory map may be, so that the kernel is compiled only once."""
+    arrays = [np.ascontiguousarray(features[name]).view() for name in matching.Items._fields]
+    for array in arrays:
+        array.flags.writeable = False
+    return matching.Items(*arrays)
+
+
+def _reach(features: Arrays, rows: Array) -> tuple[Arrays, Array]:
+    """Features and checked rows for the kernel, without a copy of anything but those rows."""
+    rows = np.array(rows, np.intp)
+    if len(rows) and not 0 <= rows.min() <= rows.max() < count(features):
+        raise IndexError(f"rows {rows.min()} to {rows.max()} of {count(features)} items")
+    if all(array.flags.c_contiguous for array in features.values()):
+        return features, rows
+    needed, rows = np.unique(rows, return_inverse=True)
+    return take(features, needed), rows
