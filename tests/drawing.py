@@ -27,7 +27,7 @@ def circle(points=400):
 
 def turned(outline, degrees):
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    return outline @ [[cos, sin], [-sin, cos]]
+    return np.asarray(outline) @ [[cos, sin], [-sin, cos]]
 
 
 def coverage(outline, radius=60, margin=12):

@@ -50,7 +50,7 @@ class Picture:
 
     def facts(self) -> Arrays:
         """What is stored with each item. Only a silhouette that was asked for is measured."""
-        shown = self._show(TRACED_SIDE if self._found else SHOWN_SIDE)
+        shown = self._show(TRACED_SIDE if self._found else SHOWN_SIDE)  # As decoded already.
         channels_last = frozen(shown.reshape(*shown.shape[:2], -1))
         facts = {"thumbnail": pixel_kernels.thumbnail(channels_last, THUMBNAIL_SIDE)}
         if self._found is None:

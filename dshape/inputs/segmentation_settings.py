@@ -31,7 +31,7 @@ class Segmentation(Settings, frozen=True):
     reach: Annotated[
         float,
         Meta(gt=0, description="The widest gap to a near piece, in square roots of its area."),
-    ] = 1.5
+    ] = 1.0
     speck: Annotated[
         float,
         Meta(ge=0, lt=1, description="Pieces and holes below this share of the largest piece go."),

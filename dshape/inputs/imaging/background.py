@@ -4,11 +4,13 @@ import numpy as np
 import PIL.Image
 
 from dshape.arrays import Array
-from dshape.inputs.imaging.pixels import frozen
+from dshape.inputs.imaging.pixels import bands, frozen
 
 GRID = 24
 # A cell within this many levels of the fitted surface is background.
 TOLERANCE = 5.0
+# Levels left beyond the evened background, so that its noise is not clipped.
+HEADROOM = 32
 
 _Y, _X = np.meshgrid(*[np.linspace(-1, 1, GRID)] * 2, indexing="ij")
 _RIM = (np.maximum(abs(_X), abs(_Y)) > 0.9).ravel()
@@ -31,14 +33,26 @@ def flattened(levels: Array) -> Array | None:
         surface += _fit(cells - surface, abs(cells - surface) <= TOLERANCE, terms)
     if np.mean(abs(cells - surface)[_RIM] <= TOLERANCE) < 0.75:
         return None
-    light = PIL.Image.fromarray(_extended(surface.reshape(GRID, GRID)).astype(np.float32))
-    light = light.resize(image.size, PIL.Image.Resampling.BILINEAR, (1, 1, GRID + 1, GRID + 1))
-    if cells.mean() < surface.mean():
-        # What absorbs light darkens it by a factor; what glows adds to it.
-        even = levels * (np.float32(224) / np.maximum(np.asarray(light), 1))
-    else:
-        even = levels - np.asarray(light) + np.float32(32)
-    return frozen((even + 0.5).clip(0, 255).astype(np.uint8))
+    return _relit(levels, surface.reshape(GRID, GRID), absorbing=cells.mean() < surface.mean())
+
+
+def _relit(levels: Array, surface: Array, absorbing: bool) -> Array:
+    """An object that absorbs light darkens the background by a factor; one that glows adds."""
+    height, width = levels.shape
+    # The slopes are carried on, since the outer cells' centres lie inside the image.
+    extended = np.pad(surface, 1, "reflect", reflect_type="odd")
+    coarse = PIL.Image.fromarray(extended.astype(np.float32))
+    even = np.empty_like(levels)
+    for rows in bands(levels):
+        box = 1, 1 + GRID * rows.start / height, 1 + GRID, 1 + GRID * rows.stop / height
+        size = width, rows.stop - rows.start
+        light = np.asarray(coarse.resize(size, PIL.Image.Resampling.BILINEAR, box))
+        if absorbing:
+            band = levels[rows] * ((255 - HEADROOM) / np.maximum(light, 1))
+        else:
+            band = levels[rows] - light + HEADROOM
+        even[rows] = (band + 0.5).clip(0, 255)
+    return frozen(even)
 
 
 def _fit(cells: Array, chosen: Array, count: int) -> Array:
@@ -48,8 +62,3 @@ def _fit(cells: Array, chosen: Array, count: int) -> Array:
     weights = np.linalg.solve(terms.T @ terms + ridge, terms.T @ cells[chosen])
     surface: Array = _TERMS[:, :count] @ weights
     return surface
-
-
-def _extended(surface: Array) -> Array:
-    """Carry the slopes on, since the outer cells' centres lie inside the image."""
-    return np.pad(surface, 1, "reflect", reflect_type="odd")

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import warnings
 from collections.abc import Iterator
 
@@ -10,12 +11,14 @@ import PIL.Image
 import PIL.ImageOps
 
 from dshape.errors import UnusableImage
+from dshape.inputs.imaging import pixel_kernels
 from dshape.inputs.imaging.pixels import PIXEL_LIMIT, TOO_LARGE, Pixels
 
 # Pillow knows many more, and would hand PostScript to another program.
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP")
+# Colour images of more pixels are reduced, unless their full size is asked for.
+LARGEST_COLOURS = 32_000_000
 _AS_THEY_ARE = {"L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F"}
-_GREY_RAMP = [level for level in range(256) for _ in range(3)]
 _SUBFILE_TYPE, _PREVIEW = 254, 1
 
 # Pillow warns of sizes that are within our own limit.
@@ -29,7 +32,7 @@ class EncodedImage:
         if not content:
             raise UnusableImage("the file is empty")
         self._content = content
-        self._last: tuple[tuple[int, int], Pixels] | None = None
+        self._last: tuple[tuple[int, int, bool], Pixels] | None = None
         with _decoding():
             self._image = self._open()
             self._frames = self._pages() if self._image.format == "TIFF" else [0]
@@ -37,13 +40,14 @@ class EncodedImage:
         self.pages = len(self._frames)
 
     def pixels(self, page: int, side: int | None) -> Pixels:
-        """A JPEG comes at the smallest size whose longer side is still `side` or more."""
+        """At full size, or else perhaps reduced as far as a longer side of `side`."""
         reduction = 1
         if side and self._image.format in ("JPEG", "MPO"):
             reduction = next((by for by in (8, 4, 2) if self._longer_side >= by * side), 1)
-        if self._last is None or self._last[0] != (page, reduction):
+        request = page, reduction, side is None
+        if self._last is None or self._last[0] != request:
             with _decoding():
-                self._last = (page, reduction), self._decode(page, reduction)
+                self._last = request, self._decode(*request)
         return self._last[1]
 
     def _open(self) -> PIL.Image.Image:
@@ -57,7 +61,7 @@ class EncodedImage:
                 frames.append(frame)
         return frames or [0]
 
-    def _decode(self, page: int, reduction: int) -> Pixels:
+    def _decode(self, page: int, reduction: int, full: bool) -> Pixels:
         image = self._image
         if self._last and self.pages == 1:
             image = self._open()
@@ -69,6 +73,9 @@ class EncodedImage:
             image.draft(None, (max(width // reduction, 1), max(height // reduction, 1)))
         scale = 1.0 if reduction == 1 else width / image.width
         image.load()
+        factor = math.ceil(math.sqrt(image.width * image.height / LARGEST_COLOURS))
+        if factor > 1 and not full and image.mode in ("RGB", "RGBA"):
+            image, scale = image.reduce(factor), scale * factor
         if "exif" in image.info:
             image = PIL.ImageOps.exif_transpose(image)
         return _pixels(image, scale)
@@ -81,11 +88,12 @@ def _pixels(image: PIL.Image.Image, scale: float) -> Pixels:
     indices = np.asarray(image) if image.mode == "P" else None
     if transparent or image.mode == "PA":
         return Pixels(np.asarray(image.convert("RGBA")), indices)
-    palette = image.getpalette() or []
-    if indices is not None and palette == _GREY_RAMP:
-        return Pixels(indices)
-    grey = image.mode in ("1", "P") and palette[::3] == palette[1::3] == palette[2::3]
-    return Pixels(np.asarray(image.convert("L" if grey else "RGB")), indices, scale)
+    if indices is not None:
+        palette = bytes(image.getpalette() or []).ljust(3 * 256, b"\0")
+        if palette[::3] == palette[1::3] == palette[2::3]:
+            greys = np.frombuffer(palette[::3], np.uint8)
+            return Pixels(pixel_kernels.look_up(indices, greys), indices)
+    return Pixels(np.asarray(image.convert("L" if image.mode == "1" else "RGB")), indices, scale)
 
 
 @contextlib.contextmanager

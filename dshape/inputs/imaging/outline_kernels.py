@@ -9,13 +9,27 @@ from dshape.jit import inline, kernel
 CHORD_POINTS = 96
 
 
-@kernel
-def trace(mask: Array, first_x: int, first_y: int) -> tuple[Array, int]:
-    """The outer contour from a mask's first set pixel on, and the pixels that it encloses.
+@inline
+def _crossing(levels: Array, threshold: int, x: int, y: int, next_x: int, next_y: int) -> float:
+    """How far from one pixel to the next the levels pass the threshold; else half-way."""
+    height, width = levels.shape
+    if min(x, y, next_x, next_y) < 0 or max(x, next_x) >= width or max(y, next_y) >= height:
+        return 0.5
+    here, there = levels[y, x] - (threshold + 0.5), levels[next_y, next_x] - (threshold + 0.5)
+    return here / (here - there) if here * there < 0 else 0.5
 
-    It passes through the middle of each pixel edge, as marching squares does. Smoothing over five
-    points then takes out the staircase, which would make the perimeter depend on the rotation.
+
+@kernel
+def trace(mask: Array, levels: Array, threshold: int, left: int, top: int) -> tuple[Array, int]:
+    """The outer contour of a mask with a margin of one pixel, and how many pixels it encloses.
+
+    The mask's first pixel lies at (left, top) in `levels`, which may be empty. As in marching
+    squares, each pixel edge gives one point. Smoothing over five points then takes out the
+    staircase, which would make the perimeter depend on the rotation.
     """
+    first_x, first_y = 1, 1
+    while not mask[first_y, first_x]:
+        first_x += 1
     edges = np.empty((0, 2), np.float32)
     count = enclosed = 0
     for record in range(2):
@@ -24,7 +38,8 @@ def trace(mask: Array, first_x: int, first_y: int) -> tuple[Array, int]:
         count = enclosed = 0
         while count == 0 or x != first_x or y != first_y or dx != 1:
             if record:
-                edges[count + 2, 0], edges[count + 2, 1] = x + dy / 2, y - dx / 2
+                out = _crossing(levels, threshold, left + x, top + y, left + x + dy, top + y - dx)
+                edges[count + 2, 0], edges[count + 2, 1] = x + out * dy, y - out * dx
             count += 1
             enclosed += dy * (x + (dy > 0))
             if mask[y + dy - dx, x + dx + dy]:

@@ -3,9 +3,39 @@
 import numpy as np
 
 from dshape.arrays import Array
-from dshape.jit import kernel
+from dshape.jit import inline, kernel
 
-BLOCK = 64
+# Masks are mostly even, so a block of four 64-bit words with one level is dealt with at once.
+BLOCK = 32
+LINE_SAMPLES = 64
+
+
+@inline
+def _is_even(words: Array, block: int, level: int) -> bool:
+    word = np.uint64(level) * np.uint64(0x0101010101010101)
+    differences = np.uint64(4 * block + 4 > len(words))
+    if not differences:
+        for step in range(4):
+            differences |= words[np.uint64(4 * block + step)] ^ word
+    return not differences
+
+
+@kernel
+def look_up(indices: Array, table: Array) -> Array:
+    """Replace each index by its entry in a table of 256 levels."""
+    flat = indices.reshape(indices.size)
+    words = flat[: len(flat) // 8 * 8].view(np.uint64)
+    levels = np.empty(len(flat), np.uint8)
+    for block in range((len(flat) + BLOCK - 1) // BLOCK):
+        start = block * BLOCK
+        if _is_even(words, block, flat[start]):
+            level = table[flat[start]]
+            for step in range(BLOCK):
+                levels[np.uint64(start + step)] = level
+        else:
+            for index in range(start, min(start + BLOCK, len(flat))):
+                levels[np.uint64(index)] = table[flat[np.uint64(index)]]
+    return levels.reshape(indices.shape)
 
 
 @kernel
@@ -13,20 +43,15 @@ def histograms(levels: Array) -> Array:
     """(2, 256): the counts of each level in the whole image, and on its border."""
     counts = np.zeros((2, 256), np.int64)
     height, width = levels.shape
-    flat = levels.reshape(height * width)
-    whole_blocks = len(flat) - len(flat) % BLOCK
-    # Masks are mostly even, and a block of one level is counted at once.
-    for start in range(0, whole_blocks, BLOCK):
-        first, differences = flat[start], np.uint8(0)
-        for step in range(BLOCK):
-            differences = np.uint8(differences | (flat[np.uint64(start + step)] ^ first))
-        if differences:
-            for step in range(BLOCK):
-                counts[0, flat[np.uint64(start + step)]] += 1
+    flat = levels.reshape(levels.size)
+    words = flat[: len(flat) // 8 * 8].view(np.uint64)
+    for block in range((len(flat) + BLOCK - 1) // BLOCK):
+        start = block * BLOCK
+        if _is_even(words, block, flat[start]):
+            counts[0, flat[start]] += BLOCK
         else:
-            counts[0, first] += BLOCK
-    for index in range(whole_blocks, len(flat)):
-        counts[0, flat[index]] += 1
+            for index in range(start, min(start + BLOCK, len(flat))):
+                counts[0, flat[np.uint64(index)]] += 1
     for x in range(width):
         counts[1, levels[0, x]] += 1
         counts[1, levels[height - 1, x]] += 1
@@ -72,7 +97,7 @@ def luma(colours: Array) -> tuple[Array, bool]:
 
 
 @kernel
-def margins(levels: Array, box: Array, tolerance: int, deepest: int) -> Array:
+def margins(levels: Array, box: tuple[int, ...], tolerance: int, deepest: int) -> Array:
     """How many lines, up to `deepest`, have the corner's level on each side of a box.
 
     Boxes and margins go left, top, right, bottom.
@@ -82,13 +107,14 @@ def margins(levels: Array, box: Array, tolerance: int, deepest: int) -> Array:
     depths = np.zeros(4, np.int64)
     for side in range(4):
         length = right - left if side % 2 else bottom - top
+        stride = length // LINE_SAMPLES + 1
         while depths[side] < deepest:
             line = box[side] + depths[side] if side < 2 else box[side] - 1 - depths[side]
             strays = 0
-            for along in range(length):
+            for along in range(0, length, stride):
                 value = levels[line, left + along] if side % 2 else levels[top + along, line]
                 strays += abs(value - level) > tolerance
-            if 20 * strays > length:
+            if 20 * strays * stride > length:
                 break
             depths[side] += 1
         if not 0 < depths[side] < deepest:

@@ -3,7 +3,7 @@
 import numpy as np
 import PIL.Image
 
-from dshape.arrays import Array
+from dshape.arrays import Array, slices
 from dshape.errors import UnusableImage
 from dshape.inputs.imaging import pixel_kernels
 
@@ -22,6 +22,11 @@ def border(image: Array) -> Array:
     return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
 
 
+def bands(image: Array) -> list[slice]:
+    """Rows to work on at a time, so that no whole image is held as floats."""
+    return slices(len(image), 2**18 // image[0].size + 1)
+
+
 class Pixels:
     """One decoded image."""
 
@@ -31,7 +36,8 @@ class Pixels:
         """Pixels of the source image along one of these."""
         self.ids = values if ids is None else ids
         """What the pixels hold if this is a label image: palette indices, or else the values."""
-        self._alpha = None
+        self._alpha: Array | None = None
+        self._composite: Array | None = None
         if values.ndim == 3:
             if values.shape[2] in (2, 4):
                 alpha, values = values[..., -1], values[..., :-1]
@@ -55,17 +61,19 @@ class Pixels:
         """Grey or RGB, as a person would see it: anything transparent lies on white or black."""
         if self._alpha is None:
             return self._colours
-        image = PIL.Image.fromarray(self._colours)
-        light = self.grey[self._alpha > 127].mean() > 160
-        backdrop = PIL.Image.new(image.mode, image.size, "black" if light else "white")
-        return np.asarray(PIL.Image.composite(image, backdrop, PIL.Image.fromarray(self._alpha)))
+        if self._composite is None:
+            image, alpha = PIL.Image.fromarray(self._colours), PIL.Image.fromarray(self._alpha)
+            light = self.grey[self._alpha > self._alpha.max() // 2].mean() > 160
+            backdrop = PIL.Image.new(image.mode, image.size, "black" if light else "white")
+            self._composite = np.asarray(PIL.Image.composite(image, backdrop, alpha))
+        return self._composite
 
     def levels(self) -> Array:
         """The plane in which the object stands out: alpha, colour or brightness."""
         levels = self._colour_contrast() if self._coloured else self.grey
         if self._alpha is None:
             return levels
-        opaque = self._alpha > 127
+        opaque = self._alpha > self._alpha.max() // 2
         seen = levels[opaque]
         oblong = len(seen) > 0.97 * opaque.any(axis=0).sum() * opaque.any(axis=1).sum()
         if oblong and np.ptp(seen) > 32:
@@ -115,7 +123,6 @@ def _eight_bits(values: Array) -> tuple[Array, float, float, float]:
         lowest, highest = 0.0, white
     step = (highest - lowest) / 255 or 1.0
     levels = np.empty(values.shape, np.uint8)
-    band = 2**18 // values[0].size + 1
-    for top in range(0, len(values), band):
-        levels[top : top + band] = (values[top : top + band] - np.float64(lowest)) / step + 0.5
+    for rows in bands(values):
+        levels[rows] = (values[rows] - np.float64(lowest)) / step + 0.5
     return frozen(levels), lowest, step, white

@@ -23,7 +23,8 @@ def find_runs(levels: Array, threshold: int, light: bool) -> Array:
         row = levels[y]
         changes[0] = (row[0] > limit) == light
         for x in range(width - 1):
-            changes[x + 1] = (row[x] > limit) != (row[x + 1] > limit)
+            here, ahead = np.uint64(x), np.uint64(x + 1)
+            changes[ahead] = (row[here] > limit) != (row[ahead] > limit)
         changes[width] = (row[width - 1] > limit) == light
         for word in range(len(words)):
             if words[word]:
@@ -99,13 +100,15 @@ def join(runs: Array, owners: Array, reaches: Array, seed: int) -> tuple[Array, 
     newest, built = seed, 0
     while True:
         joined[newest] = True
-        for ours in sample[:count]:
-            if owners[ours] != newest:
-                continue
-            for theirs in sample[:count]:
+        # The newest piece's runs move behind those that still wait.
+        waiting = 0
+        for index in range(count):
+            if owners[sample[index]] != newest:
+                sample[waiting], sample[index] = sample[index], sample[waiting]
+                waiting += 1
+        for ours in sample[waiting:count]:
+            for theirs in sample[:waiting]:
                 piece = owners[theirs]
-                if joined[piece]:
-                    continue
                 near = min(max(runs[theirs, 1], runs[ours, 1]), runs[ours, 2] - 1)
                 far = min(max(near, runs[theirs, 1]), runs[theirs, 2] - 1)
                 down = runs[theirs, 0] - runs[ours, 0]
@@ -114,7 +117,7 @@ def join(runs: Array, owners: Array, reaches: Array, seed: int) -> tuple[Array, 
                     gaps[piece] = gap
                     crossings[piece, 0], crossings[piece, 1] = near, runs[ours, 0]
                     crossings[piece, 2], crossings[piece, 3] = far, runs[theirs, 0]
-        narrowest = np.inf
+        narrowest, count = np.inf, waiting
         for piece in range(len(reaches)):
             within = np.sqrt(gaps[piece]) - 1 <= reaches[piece]
             if within and not joined[piece] and gaps[piece] < narrowest:

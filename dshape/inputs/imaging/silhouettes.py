@@ -31,13 +31,16 @@ class Found(NamedTuple):
 def from_foreground(foreground: Foreground, pixels: Pixels, settings: Segmentation) -> Found:
     runs, bridges, doubtful = choose_pieces(foreground.runs, settings)
     left, top, right, bottom, area, level = run_kernels.measure(runs, pixels.grey)
+    if area < FEWEST_PIXELS and foreground.graded:
+        raise UnusableImage("nothing stands out from the background but specks")
     box = left, top, right, bottom
     mask = bridged = np.zeros((bottom - top + 2, right - left + 2), np.uint8)
     run_kernels.paint(mask, runs, NO_BRIDGES, left - 1, top - 1)
     if len(bridges):
         bridged = mask.copy()
         run_kernels.paint(bridged, runs[:0], bridges, left - 1, top - 1)
-    outline, enclosed = outline_kernels.trace(bridged, int(bridged[1].argmax()), 1)
+    origin = left - 1 - foreground.field[0], top - 1 - foreground.field[1]
+    outline, enclosed = outline_kernels.trace(bridged, *foreground.shading, *origin)
     if enclosed > area:
         area += _fill_pinholes(mask, settings.speck * area / 4)
     flags = foreground.flags

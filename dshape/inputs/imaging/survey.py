@@ -1,0 +1,62 @@
+"""What the histograms say of an image's levels."""
+
+from bisect import bisect_left
+
+from dshape.arrays import Array
+from dshape.errors import UnusableImage
+from dshape.inputs.imaging import pixel_kernels
+
+
+class Histogram:
+    def __init__(self, counts: Array) -> None:
+        self._up_to: list[int] = counts.cumsum().tolist()
+        self.size = self._up_to[-1]
+
+    def count(self, low: float, high: float) -> int:
+        """Of the levels above `low`, up to and with `high`."""
+        return self._rank(high) - self._rank(low)
+
+    def quantile(self, share: float, low: float = -1, high: float = 255) -> int:
+        """Among the levels above `low`, up to and with `high`."""
+        return bisect_left(self._up_to, self._rank(low) + max(share * self.count(low, high), 0.5))
+
+    def _rank(self, level: float) -> int:
+        return 0 if level < 0 else self._up_to[min(int(level), 255)]
+
+
+class Survey:
+    def __init__(self, levels: Array) -> None:
+        self.levels = levels
+        whole, border = pixel_kernels.histograms(levels)
+        self.split, self.mean = pixel_kernels.otsu(whole)
+        if self.split < 0:
+            raise UnusableImage("the image is blank")
+        self.whole, self.border = Histogram(whole), Histogram(border)
+        self.dark = self.whole.quantile(0.5, high=self.split)
+        self.light = self.whole.quantile(0.5, low=self.split)
+        self.contrast = self.light - self.dark
+        self.backdrop = self.border.quantile(0.5)
+
+    def has_two_levels(self) -> bool:
+        """As a mask has, even when blurred, noisy or compressed."""
+        near, dark_pixels = self.contrast / 12, self.whole.count(-1, self.split)
+        return all(
+            self.whole.count(level - near, level + near) > 0.65 * size
+            for level, size in (
+                (self.dark, dark_pixels),
+                (self.light, self.whole.size - dark_pixels),
+            )
+        )
+
+    def has_even_border(self) -> bool:
+        return self.border.count(self.backdrop - 3, self.backdrop + 2) > 0.8 * self.border.size
+
+    def is_mostly_backdrop(self) -> bool:
+        """As no photograph is, but a crop that cuts through its object may be."""
+        return self.whole.count(self.backdrop - 3, self.backdrop + 2) > 0.3 * self.whole.size
+
+    def noise(self) -> float:
+        """The background's standard deviation, from the border's quartile that is not clipped."""
+        share = 0.25 if self.backdrop > 127 else 0.75
+        quartile = self.border.quantile(share, self.backdrop - 64, self.backdrop + 64)
+        return abs(quartile - self.backdrop) / 0.675
