@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshape.errors import InputError
@@ -42,8 +41,8 @@ def absolute(location: str | os.PathLike[str]) -> str:
         return "s3://{}/{}".format(*_bucket_and_prefix(text)).rstrip("/")
     if url := _URL.match(text):
         raise InputError(f"{url[1]}:// is not supported: give a path or an s3:// URL")
-    # Links stay as they are: a link's name is the user's name for the file.
-    return os.path.abspath(Path(text).expanduser())  # noqa: PTH100
+    # Unlike pathlib, this leaves links, and files called `~name`, as they are.
+    return os.path.abspath(os.path.expanduser(text))  # noqa: PTH100, PTH111
 
 
 def open_bucket(url: str) -> "S3Store":

@@ -79,7 +79,7 @@ def zarr_folder(location: str) -> File | None:
     return File(location, 0, xxhash.xxh3_64_hexdigest(ascii(stamps).encode()))
 
 
-def open_zarr(location: str) -> Numbers:
+def open_zarr(location: str, *, square: bool) -> Numbers:
     """A Zarr array, or the only array with two axes in a group, as xarray writes it."""
     import zarr
     from zarr.storage import ObjectStore
@@ -98,7 +98,12 @@ def open_zarr(location: str) -> Numbers:
             "add the path of the array to use"
         )
     [array] = arrays
-    if array.nchunks_initialized < array.nchunks:
+    # Zarr omits a chunk of zeros, as is one that holds only the last item's distance to itself.
+    last_chunk = [
+        (size - 1) % step + 1 for size, step in zip(array.shape, array.chunks, strict=True)
+    ]
+    has_empty_corner = square and last_chunk == [1, 1]
+    if array.nchunks_initialized + has_empty_corner < array.nchunks:
         raise InputError(
             f"{location} has only {array.nchunks_initialized} of its {array.nchunks} chunks: copy "
             "it again or, if they are meant to be empty, save it with write_empty_chunks"

@@ -31,7 +31,7 @@ class Sheet(NamedTuple):
     classes: list[str]
 
 
-def read_sheet(lines: list[str], knows: Knows, location: str) -> Sheet:
+def read_sheet(lines: list[str], knows: Knows, location: str, *, needs_names: bool) -> Sheet:
     rows = _split(lines, _separator(lines, knows, location), location)
     if not rows:
         raise InputError(f"{location} is empty: write a name and a class on each line")
@@ -41,6 +41,8 @@ def read_sheet(lines: list[str], knows: Knows, location: str) -> Sheet:
     titles = [text.title_words(title) for title in header] + [""] * (width - len(header))
 
     named = _name_column(columns, titles, knows)
+    if named is None and needs_names and rows:
+        return Sheet([], None, [])
     others = [index for index in range(width) if index != named and any(columns[index])]
     if not others:
         raise InputError(f"{location} has no classes: write a name and a class on each line")

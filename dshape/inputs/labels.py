@@ -1,6 +1,7 @@
 """The class of each item, from a labels file or from folders. Only scores and votes use it."""
 
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from dshape.inputs.names import NameIndex
 from dshape.inputs.storage import existing_file
 from dshape.inputs.text import MISSING, read_lines
 from dshape.locations import absolute
+
+_NUMBER = re.compile(r"\d+([.,]0+)?")
 
 
 class Labels(NamedTuple):
@@ -27,10 +30,18 @@ def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
     files = [name.rpartition("#")[0] if _is_part(name) else name for name in names]
     targets = list(dict.fromkeys([*names, *files]))
     index = NameIndex(targets)
-    sheet = read_sheet(read_lines(existing_file(location)), index.knows, location)
+    lines = read_lines(existing_file(location))
 
     if all(name == str(row) for row, name in enumerate(names)):
-        sheet = _number_rows(sheet, len(names), location)
+        # Only a bare number names a row: 7.jpg need not be the seventh.
+        def knows(cell: str) -> bool:
+            return _NUMBER.fullmatch(cell) is not None and index.knows(cell)
+
+        sheet = _number_rows(
+            read_sheet(lines, knows, location, needs_names=False), len(names), location
+        )
+    else:
+        sheet = read_sheet(lines, index.knows, location, needs_names=True)
     classes, unmatched = _match(sheet, index, targets, location)
     if not classes:
         raise InputError(

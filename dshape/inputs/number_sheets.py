@@ -17,7 +17,6 @@ LEADING_ROWS = 40
 _NAME_TITLE = re.compile(r"|unnamed 0|(\w+ )?(id|index|name|filename|path)|file|image|item|row")
 _CLASS_TITLE = re.compile(r"(class|label|target|category)( id)?")
 _DRESSED_NUMBER = re.compile(r"\W{0,2}\d[\d\s.,']*\S{0,2}|true|false", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class NumberSheet(NamedTuple):
@@ -159,7 +158,7 @@ class _Cells:
 
     def _number(self, line: int, cell: str) -> float:
         if "," in cell and not self._has_decimal_commas:
-            self._has_decimal_commas = not _THOUSANDS.fullmatch(cell)
+            self._has_decimal_commas = not text.THOUSANDS.fullmatch(cell)
             self._doubtful = self._doubtful or (line, cell)
         try:
             return float(cell.translate(text.PLAIN_NUMBER))
@@ -168,8 +167,4 @@ class _Cells:
 
     def check_commas(self) -> None:
         if self._doubtful and not self._has_decimal_commas:
-            line, cell = self._doubtful
-            raise InputError(
-                f"{self._location}, line {line}: the comma in {cell!r} could mark decimals or "
-                "thousands; save the numbers with a decimal point and no grouping"
-            )
+            raise text.doubtful_comma(self._location, *self._doubtful)

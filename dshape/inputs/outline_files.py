@@ -103,7 +103,6 @@ def _layout(lines: list[str], location: str) -> _Layout:
     start = next((i for i, (_, row) in enumerate(rows) if sum(map(text.is_number, row)) > 1), None)
     if start is None:
         raise _not_outlines(location)
-    line, width = rows[start][0], len(rows[start][1])
     for index, (_, header) in enumerate(rows[:start]):
         titles = list(map(text.title_words, header))
         x, y = _column(titles, _X), _column(titles, _Y)
@@ -115,13 +114,13 @@ def _layout(lines: list[str], location: str) -> _Layout:
         if not ids and len(others) > 1:
             raise InputError(f"{location} has several columns beside x and y: call one `id`")
         # A row of units has no digits. A first point with a flaw has, and must not be passed over.
-        line = next(n for n, row in rows[index + 1 :] if any(map(text.is_number, row)))
-        return _Layout(separator, line, max(width, len(header)), x, y, ids or others, order)
+        line, first = next(row for row in rows[index + 1 :] if any(map(text.is_number, row[1])))
+        return _Layout(separator, line, max(len(first), len(header)), x, y, ids or others, order)
 
-    filled = sum(map(bool, rows[start][1]))
-    if start or filled > 3:
+    line, first = rows[start]
+    if start or sum(map(bool, first)) != 3:
         raise _not_outlines(location)
-    return _Layout(separator, line, width, filled - 2, filled - 1, [0] * (filled - 2), None)
+    return _Layout(separator, line, len(first), x=1, y=2, ids=[0], order=None)
 
 
 def _column(titles: list[str], patterns: Sequence[str]) -> int | None:
@@ -135,7 +134,11 @@ def _numbers(cells: "pd.Series", location: str) -> Array:
 
     spelled = cells
     if cells.dtype.kind not in "fiu":
-        spelled = cells.astype(str).str.translate(text.PLAIN_NUMBER)
+        spelled = cells.astype(str)
+        commas = spelled[spelled.str.contains(",", regex=False)]
+        if len(commas) and commas.str.fullmatch(text.THOUSANDS.pattern).all():
+            raise text.doubtful_comma(location, commas.index[0], commas.iloc[0])
+        spelled = spelled.str.translate(text.PLAIN_NUMBER)
     values = pd.to_numeric(spelled, errors="coerce").to_numpy(np.float64)
     if not np.isfinite(values).all():
         row = int(np.argmin(np.isfinite(values)))

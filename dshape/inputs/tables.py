@@ -99,16 +99,16 @@ class _Content(NamedTuple):
 
 @once_per_process(keep=2)
 def _open(file: File, kind: Kind, is_zarr: bool) -> _Content:
+    square = kind == "precomputed"
     if is_zarr:
-        return _Content(array_files.open_zarr(file.location))
+        return _Content(array_files.open_zarr(file.location, square=square))
     with storage_of(file.location).open(file) as stream:
         head = stream.read(6)
     if head == b"\x93NUMPY" or file.location.lower().endswith(".npy"):
-        return _Content(array_files.open_npy(file, by_rows=kind == "vectors"))
+        return _Content(array_files.open_npy(file, by_rows=not square))
     if head.startswith((b"PK\3\4", b"\x80", b"\x89", b"\xff\xd8", b"MATLAB")):
         raise InputError(f"{file.location} is not a table that is read: use .npy, Zarr or CSV")
 
-    square = kind == "precomputed"
     values, names = number_sheets.read_sheet(text.read_lines(file), file.location, square=square)
     if square and are_ranked_lists(values, file.location):
         return _Content(RankDistances(values), names)

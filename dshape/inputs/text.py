@@ -13,13 +13,13 @@ SEPARATORS = ("\t", ";", ",", "|")
 """Of two that fit equally, the earlier wins: a file with semicolons may have decimal commas."""
 MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 PLAIN_NUMBER = str.maketrans(",\N{MINUS SIGN}", ".-")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 Row = tuple[int, list[str]]
 """A line number and the cells there."""
 
-# Among every code page, the few accents in a list of names are too little to go by.
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_WINDOWS = ("cp1252", "cp1251", "gb18030", "cp932", "cp949")
+# Among more code pages, the few accents in a list of names are too little to go by.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _EXCEL_HINT = re.compile(r'\A"?sep=."?$', re.MULTILINE)
 
 
@@ -34,7 +34,7 @@ def read_text(file: File) -> str:
         )
     with storage_of(file.location).open(file) as stream:
         content = stream.read()
-    found = chardet.detect(content, max_bytes=file.size + 1, include_encodings=_UNICODE + _WINDOWS)
+    found = chardet.detect(content, max_bytes=file.size + 1, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise InputError(f"{file.location} is not plain text: save it as CSV in UTF-8")
     text = io.TextIOWrapper(io.BytesIO(content), found["encoding"], "backslashreplace").read()
@@ -68,6 +68,14 @@ def is_number(cell: str) -> bool:
     except ValueError:
         return cell in MISSING
     return True
+
+
+def doubtful_comma(location: str, line: int, cell: str) -> InputError:
+    """For a file in which every number with a comma looks like `THOUSANDS`."""
+    return InputError(
+        f"{location}, line {line}: the comma in {cell!r} could mark decimals or thousands; "
+        "save the numbers with a decimal point and no grouping"
+    )
 
 
 def separator_of_numbers(lines: Sequence[str]) -> str:

@@ -45,6 +45,6 @@ def write_curves(path: str | os.PathLike[str], curves: Mapping[str, Curve]) -> N
     )
     page = file_html(plot, "inline", title="Precision against recall")
     try:
-        Path(path).expanduser().write_text(page, encoding="utf-8")
+        Path(path).write_text(page, encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror}): choose another") from None

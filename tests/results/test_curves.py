@@ -1,0 +1,31 @@
+from html.parser import HTMLParser
+
+import pytest
+
+from dshape.errors import InputError
+from dshape.results.curves import write_curves
+
+CURVE = {"recall": [0.5, 1.0], "precision": [0.875, 0.25]}
+MARKUP = "</script><img src=x>"
+
+
+class Tags(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.found = []
+        self.feed(page)
+
+    def handle_starttag(self, tag, attrs):
+        self.found.append((tag, dict(attrs)))
+
+
+def test_the_page_loads_nothing_and_titles_stay_text(tmp_path):
+    write_curves(tmp_path / "curves.html", {MARKUP: CURVE, "précision": CURVE})
+    page = (tmp_path / "curves.html").read_text(encoding="utf-8")
+    assert "0.875" in page
+    assert [tag for tag, attrs in Tags(page).found if "src" in attrs or "href" in attrs] == []
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(InputError, match="cannot be written"):
+        write_curves(tmp_path / "absent" / "curves.html", {"raw": CURVE})
