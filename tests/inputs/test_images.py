@@ -222,6 +222,7 @@ def test_too_many_pixels_are_refused_from_the_header(side):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_a_scan_of_100_megapixels_is_within_the_limit():
     large = Image.fromarray(MASK).resize((10_000, 10_000), Image.Resampling.NEAREST)
     stored = facts(decode(encoded(large)).image())

@@ -74,6 +74,14 @@ def test_a_scale_bar_and_a_caption_are_left_out(lighting, radius):
     assert overlap(found, coverage > 0.4) > 0.85
 
 
+@pytest.mark.parametrize("lighting", ["even", "slope", "vignette"])
+def test_a_tightly_cropped_scan_is_no_photograph(lighting):
+    coverage = drawing.coverage(drawing.blob(1), radius=150, margin=0)[20:-20, 20:-20]
+    found, flags = find(scanned(0.7 * coverage, lighting))
+    assert overlap(found, coverage > 0.5) > 0.98
+    assert Flag.PHOTOGRAPH not in flags
+
+
 def test_a_bar_alone_is_the_object():
     bar = (abs(X) < 0.7) & (abs(Y) < 0.05)
     assert np.array_equal(find(bar | disc(0.8, 0.8, 0.02))[0], bar)
@@ -140,6 +148,11 @@ def test_a_stated_polarity_tells_a_plate_from_a_frame():
     pixels = np.pad(~hole, 3)
     assert np.array_equal(find(pixels)[0], np.pad(hole, 3))
     assert np.array_equal(find(pixels, polarity="light")[0], pixels)
+    wide = np.pad(~hole, 40)
+    assert np.array_equal(find(wide)[0], wide)
+    assert find(wide)[1] == Flag.DOUBTFUL
+    assert np.array_equal(find(~wide, polarity="dark")[0], wide)
+    assert np.array_equal(find(~wide, polarity="light")[0], np.pad(hole, 40))
 
 
 @pytest.mark.parametrize("degrees", [0, 20, 45, 90])

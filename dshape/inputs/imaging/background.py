@@ -20,8 +20,8 @@ _TERMS = np.stack(
 _QUADRATIC, _QUARTIC, _SEXTIC = 6, 15, 28
 
 
-def flattened(levels: Array) -> Array | None:
-    """The image under even light, or None if no smooth surface follows its rim: a photograph."""
+def flattened(levels: Array) -> tuple[Array, float] | None:
+    """The image under even light, and the share of its rim that is smooth; None if little is."""
     image = PIL.Image.fromarray(levels)
     cells = np.asarray(image.resize((GRID, GRID), PIL.Image.Resampling.BOX), float).ravel()
     surface = np.full_like(cells, np.median(cells[_RIM]))
@@ -31,9 +31,11 @@ def flattened(levels: Array) -> Array | None:
     # The background grows inwards from the rim, and bends more freely as it does.
     for terms in (_QUADRATIC, _QUADRATIC, _QUARTIC, _QUARTIC, _QUARTIC, _SEXTIC, _SEXTIC):
         surface += _fit(cells - surface, abs(cells - surface) <= TOLERANCE, terms)
-    if np.mean(abs(cells - surface)[_RIM] <= TOLERANCE) < 0.75:
+    smooth = float(np.mean(abs(cells - surface)[_RIM] <= TOLERANCE))
+    if smooth < 0.4:
         return None
-    return _relit(levels, surface.reshape(GRID, GRID), absorbing=cells.mean() < surface.mean())
+    absorbing = cells.mean() < surface.mean()
+    return _relit(levels, surface.reshape(GRID, GRID), absorbing), smooth
 
 
 def _relit(levels: Array, surface: Array, absorbing: bool) -> Array:

@@ -16,6 +16,8 @@ from dshape.inputs.segmentation_settings import Flag, Segmentation
 # An object stands out from the background by this many standard deviations of its noise, and
 # by this many levels: noise of a level or so hides in the rounding.
 NOISE_MARGIN, LEAST_MARGIN = 4, 4
+# An image is taken for a graded object on a background if this share of its rim is smooth.
+SMOOTH_RIM = 0.75
 NO_FLAGS = Flag(0)
 NO_SHADING = frozen(np.zeros((0, 0), np.uint8)), 0
 
@@ -46,7 +48,7 @@ def find_foreground(pixels: Pixels, settings: Segmentation) -> Foreground:
     survey = Survey(pixels.levels())
     height, width = survey.levels.shape
     left, top, right, bottom = 0, 0, width, height
-    inside = frames.inside_frame(survey.levels, survey.contrast, settings.polarity)
+    inside, unsure = frames.inside_frame(survey.levels, survey.contrast, settings.polarity)
     if inside is not None:
         left, top, right, bottom = inside
         survey = Survey(frozen(survey.levels[top:bottom, left:right]))
@@ -60,7 +62,8 @@ def find_foreground(pixels: Pixels, settings: Segmentation) -> Foreground:
     if inside is not None:
         runs += np.array([top, left, left], np.int32)
     shading = (cut.levels, cut.threshold) if cut.graded else NO_SHADING
-    return Foreground(runs, (left, top, right, bottom), cut.flags, shading)
+    flags = cut.flags | Flag.DOUBTFUL if unsure else cut.flags
+    return Foreground(runs, (left, top, right, bottom), flags, shading)
 
 
 def _choose_cut(survey: Survey, settings: Segmentation) -> Cut:
@@ -68,12 +71,17 @@ def _choose_cut(survey: Survey, settings: Segmentation) -> Cut:
         return cut
     if survey.has_even_border():
         return _cut_graded(survey, survey.noise(), settings)
-    if (even := background.flattened(survey.levels)) is not None:
-        survey = _denoised(Survey(even))
-        return _cut_mask(survey, settings) or _cut_graded(survey, survey.noise(), settings)
+    if flattened := background.flattened(survey.levels):
+        levels, smooth = flattened
+        even = _denoised(Survey(levels))
+        if smooth >= SMOOTH_RIM:
+            return _cut_mask(even, settings) or _cut_graded(even, even.noise(), settings)
+        if not survey.has_valley() and (cut := _cut_mask(even, settings)):
+            return cut._replace(flags=Flag.DOUBTFUL)
     if survey.is_mostly_backdrop():
         return _cut_graded(survey, 0, settings)._replace(flags=Flag.DOUBTFUL)
-    return _cut_at(survey, survey.split, settings)._replace(flags=Flag.PHOTOGRAPH | Flag.DOUBTFUL)
+    flags = Flag.DOUBTFUL if survey.has_valley() else Flag.DOUBTFUL | Flag.PHOTOGRAPH
+    return _cut_at(survey, survey.split, settings)._replace(flags=flags)
 
 
 def _cut_at(survey: Survey, threshold: int, settings: Segmentation) -> Cut:
@@ -96,10 +104,12 @@ def _cut_mask(survey: Survey, settings: Segmentation) -> Cut | None:
     faint = survey.whole.count(survey.dark + clear, middle)
     strong = survey.whole.count(middle, survey.light - clear)
     area = survey.whole.count(middle, 255)
+    overshoot = survey.whole.count(-1, survey.dark - clear)
     if not cut.light:
         faint, strong, area = strong, faint, survey.whole.size - area
-    # Blur, noise and ringing put as many pixels on one side of the middle as on the other.
-    return None if faint > 1.5 * strong + 0.03 * area else cut
+        overshoot = survey.whole.count(survey.light + clear, 255)
+    # Blur is as common on one side of the middle as on the other; so is noise around a level.
+    return None if faint > 1.5 * (strong + overshoot) + 0.03 * area else cut
 
 
 def _cut_graded(survey: Survey, noise: float, settings: Segmentation) -> Cut:

@@ -7,28 +7,29 @@ from dshape.inputs.imaging import pixel_kernels
 from dshape.inputs.imaging.pixels import border
 
 # As shares of the longer side: the thickest frame, and the widest margin outside one.
-THICKEST, WIDEST_MARGIN = 0.05, 0.2
+THICKEST, WIDEST_MARGIN = 0.07, 0.2
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom; the last two lie just outside."""
 
 
-def inside_frame(levels: Array, contrast: int, polarity: str) -> Box | None:
-    """What a frame holds, if there is one."""
+def inside_frame(levels: Array, contrast: int, polarity: str) -> tuple[Box | None, bool]:
+    """What a frame holds, if there is one; and whether a band too thick to count looks like one."""
     height, width = levels.shape
     tolerance = contrast // 4
     thickest = 2 + int(THICKEST * max(height, width))
     outer = _peel(levels, (0, 0, width, height), tolerance, int(WIDEST_MARGIN * max(height, width)))
     if outer is None:
-        return None
+        return None, False
     if inner := _peel(levels, outer, tolerance, thickest):
-        return inner
+        return inner, False
     left, top, right, bottom = outer
-    if max(left, top, width - right, height - bottom) > thickest:
-        return None
-    # The same pixels could be a plate with a hole in it, on a narrow margin.
-    plate = "light" if levels[top, left] > levels[0, 0] else "dark"
-    return None if polarity == plate else outer
+    # The same pixels could be a plate with a hole in it, on a margin.
+    if polarity == ("light" if levels[top, left] > levels[0, 0] else "dark"):
+        return None, False
+    if polarity == "auto" and max(left, top, width - right, height - bottom) > thickest:
+        return None, True
+    return outer, False
 
 
 def _peel(levels: Array, box: Box, tolerance: int, depth: int) -> Box | None:

@@ -9,6 +9,8 @@ from dshape.inputs.imaging import pixel_kernels
 
 PIXEL_LIMIT = 160_000_000
 TOO_LARGE = f"the image has more than {PIXEL_LIMIT // 10**6} million pixels"
+# 8-bit images that stay below this level, such as masks of 0 and 1, are brightened.
+_NEARLY_BLACK = 32
 
 
 def frozen(array: Array) -> Array:
@@ -103,9 +105,10 @@ def _eight_bits(values: Array) -> tuple[Array, float, float, float]:
     if values.dtype == np.bool_:
         values = values.astype(np.uint8)
     if values.dtype == np.uint8:
-        if values.flat[0] > 1 or values.max() > 1:
+        if values.flat[0] >= _NEARLY_BLACK or (top := int(values.max())) >= _NEARLY_BLACK:
             return frozen(values), 0.0, 1.0, 255.0
-        return frozen(values * np.uint8(255)), 0.0, 1 / 255, 1.0
+        gain = 255 // max(top, 1)
+        return frozen(values * np.uint8(gain)), 0.0, 1 / gain, 1.0 if top == 1 else 255.0
     lowest, highest = float(values.min()), float(values.max())
     if not np.isfinite(highest - lowest):
         known = np.isfinite(values)

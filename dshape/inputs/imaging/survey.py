@@ -39,14 +39,23 @@ class Survey:
 
     def has_two_levels(self) -> bool:
         """As a mask has, even when blurred, noisy or compressed."""
-        near, dark_pixels = self.contrast / 12, self.whole.count(-1, self.split)
+        near, dark_pixels = self.contrast / 10, self.whole.count(-1, self.split)
+        # Faint noise also rounds to a few levels, but never to just two.
+        share = 0.65 if near >= 1 else 0.95
         return all(
-            self.whole.count(level - near, level + near) > 0.65 * size
+            self.whole.count(level - near, level + near) > share * size
             for level, size in (
                 (self.dark, dark_pixels),
                 (self.light, self.whole.size - dark_pixels),
             )
         )
+
+    def has_valley(self) -> bool:
+        """Hardly a pixel lies half-way between dark and light."""
+        middle, near = (self.dark + self.light) / 2, self.contrast / 10
+        dark_pixels = self.whole.count(-1, self.split)
+        smaller = min(dark_pixels, self.whole.size - dark_pixels)
+        return self.whole.count(middle - near, middle + near) < 0.05 * smaller
 
     def has_even_border(self) -> bool:
         return self.border.count(self.backdrop - 3, self.backdrop + 2) > 0.8 * self.border.size
