@@ -4,6 +4,7 @@ import math
 import shutil
 import tempfile
 from dataclasses import dataclass
+from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,7 +15,7 @@ from dshape.arrays import Array
 from dshape.errors import InputError
 from dshape.inputs.numbers import Numbers
 from dshape.inputs.storage import ZARR_MARKERS, File, storage_of
-from dshape.locations import is_remote, open_bucket
+from dshape.locations import bucket_errors, is_remote, open_bucket
 
 
 def open_npy(file: File, *, by_rows: bool) -> Numbers:
@@ -44,7 +45,7 @@ def _header(stream: BinaryIO, file: File) -> tuple[tuple[int, ...], bool, np.dty
         is_first_version = npy.read_magic(stream) == (1, 0)
         read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
         shape, fortran, dtype = read(stream)
-    except ValueError:
+    except (ValueError, SyntaxError, TokenError):
         raise InputError(f"{file.location} is not a whole .npy file: save it again") from None
     if dtype.hasobject:
         raise InputError(
@@ -81,6 +82,11 @@ def zarr_folder(location: str) -> File | None:
 
 def open_zarr(location: str, *, square: bool) -> Numbers:
     """A Zarr array, or the only array with two axes in a group, as xarray writes it."""
+    with bucket_errors(location):
+        return _open_zarr(location, square)
+
+
+def _open_zarr(location: str, square: bool) -> Numbers:
     import zarr
     from zarr.storage import ObjectStore
 
@@ -120,6 +126,7 @@ class _CheckedChunks:
 
     def __getitem__(self, index: tuple[slice, slice]) -> Any:
         try:
-            return self.array[index]
+            with bucket_errors(self.location):
+                return self.array[index]
         except (ValueError, RuntimeError, EOFError):  # each codec fails in its own way
             raise InputError(f"{self.location} has a damaged chunk: copy it again") from None

@@ -124,7 +124,8 @@ def _match(
         closest[item] = min(closest[item], looseness)
     found: dict[str, str | None] = {}
     unmatched = []
-    for line, name, text, match in zip(*sheet, matches, strict=True):
+    rows = zip(sheet.lines, sheet.names, sheet.classes, matches, strict=True)
+    for line, name, text, match in rows:
         if match is None or match.looseness > closest[match.item]:
             unmatched += [name] if name else []
             continue

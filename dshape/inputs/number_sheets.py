@@ -1,6 +1,7 @@
 """Vectors or a matrix as text: numbers, perhaps under a header and beside a column of names."""
 
 import re
+from collections import Counter
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ def read_sheet(lines: list[str], location: str, *, square: bool) -> NumberSheet:
         raise InputError(f"{location} ends with a row called {names[-1]!r}: delete that row")
 
     table = np.array(values)
-    titles = [header[column] for column in columns] if square and header else []
+    titles = [header[column] for column in columns if square and column < len(header)]
     if len(titles) == len(table) and all(titles):
         if not names:
             return NumberSheet(table, titles if len(set(titles)) == len(titles) else None)
@@ -53,14 +54,14 @@ def read_sheet(lines: list[str], location: str, *, square: bool) -> NumberSheet:
 
 
 def _take_header(rows: list[Row], square: bool, location: str) -> tuple[list[str], list[Row]]:
-    """The header, as wide as the rows, or nothing; and the rows below it, titles left out."""
+    """The header, if any, and the rows below it, titles left out."""
     counts = [sum(map(text.is_number, cells)) for _, cells in rows]
     if not any(counts):
         raise InputError(f"{location} has no numbers: write a row of them for each item")
     # Above the table there may be lines like `Exported,2026`, but only above a line of words.
     start = next(index for index, count in enumerate(counts) if 2 * count > max(counts))
     start = max((i + 1 for i in range(start) if not counts[i]), default=0)
-    width = len(rows[start][1])
+    width = Counter(len(_trimmed(cells)) for _, cells in rows[start:]).most_common(1)[0][0]
     above = [_widened(cells, width) for _, cells in rows[:start]]
     if headers := [cells for cells in above if len(cells) == width]:
         header = max(reversed(headers), key=lambda cells: len(set(cells) - {""}))
@@ -69,7 +70,7 @@ def _take_header(rows: list[Row], square: bool, location: str) -> tuple[list[str
 
     (line, first), below = rows[start], rows[start + 1 :]
     if below and _is_header_of_numbers(first, below, square):
-        return _widened(first, len(below[0][1])), below
+        return _widened(first, width), below
     if below and not square and len(first) > 2 and first == list(map(str, range(len(first)))):
         raise InputError(
             f"line {line} of {location} could be a header or a vector: "
@@ -78,8 +79,14 @@ def _take_header(rows: list[Row], square: bool, location: str) -> tuple[list[str
     return [], rows[start:]
 
 
+def _trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells that separators at the end of a line leave."""
+    return cells[: max(index for index, cell in enumerate(cells) if cell) + 1]
+
+
 def _widened(header: list[str], width: int) -> list[str]:
     """numpy begins a header with `#`, and R leaves out the title of the names."""
+    header = _trimmed(header)
     first = header[0].removeprefix("#").strip()
     cells = header[1:] if header[0] == "#" and len(header) > width else [first, *header[1:]]
     return ["", *cells] if len(cells) == width - 1 > 1 else cells
@@ -110,14 +117,15 @@ def _columns(header: list[str], rows: list[Row], location: str) -> tuple[int | N
     named, numeric = [], []
     for index in range(len(rows[0][1])):
         cells = [row[index] for _, row in rows if index < len(row) and row[index]]
-        title = text.title_words(header[index]) if header else None
+        title = text.title_words(header[index]) if index < len(header) else None
         if (not cells and not title) or (title and _CLASS_TITLE.fullmatch(title)):
             continue
         is_text = bool(cells) and not any(map(text.is_number, cells))
+        has_fractions = any(_is_value(cell) and not cell.isdecimal() for cell in cells)
         has_name_title = title is not None and bool(_NAME_TITLE.fullmatch(title))
         if is_text and all(map(_DRESSED_NUMBER.fullmatch, cells)) and index and not has_name_title:
             numeric.append(index)  # to be refused in its place, not dropped
-        elif is_text or (has_name_title and (index == 0 or title)):
+        elif is_text or (has_name_title and (title or (index == 0 and not has_fractions))):
             if cells and (has_name_title or len(set(cells)) == len(cells)):
                 named.append((not is_text, not has_name_title, index))
         elif index == 0 and 2 * sum(map(text.is_number, cells)) < len(cells):

@@ -61,7 +61,7 @@ def finite_block(numbers: Numbers, rows: slice, columns: slice, what: str) -> Ar
 def typical_distance(matrix: Numbers, what: str) -> float:
     """The scale that noise is measured by, from the first rows. Refuses similarities."""
     sample = finite_block(matrix, slice(0, 32), slice(None), what)
-    others = sample[~np.eye(*sample.shape, dtype=bool)]
+    others = sample[np.eye(*sample.shape) == 0]
     sizes = np.abs(others[others != 0])
     typical = float(np.median(sizes)) if sizes.size else 0.0
     itself = float(np.median(sample.diagonal()))

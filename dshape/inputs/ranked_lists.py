@@ -38,7 +38,10 @@ class RankDistances:
 
     def __getitem__(self, index: tuple[slice, slice]) -> Array:
         rows, columns = (range(self.shape[0])[part] for part in index)
-        return (self._positions(rows, columns) + self._positions(columns, rows).T) / 2
+        block = self._positions(rows, columns)
+        block += self._positions(columns, rows).T
+        block /= 2
+        return block
 
     def _positions(self, rows: range, columns: range) -> Array:
         ids = self._others[rows.start : rows.stop] - columns.start

@@ -101,6 +101,11 @@ def test_ids_and_classes_never_become_coordinates(tmp_path):
     assert (names, values.tolist()) == (["17", "23"], [[0.5, -2], [1.5, 3]])
 
 
+@pytest.mark.parametrize("text", ["a,b,class\n1,2,0,\n3,4,1,\n", "a,b,class,\n1,2,0\n3,4,1\n"])
+def test_separators_at_the_end_do_not_shift_the_header(tmp_path, text):
+    assert read(written(tmp_path, text), "vectors")[1].tolist() == [[1, 2], [3, 4]]
+
+
 def test_a_list_file_names_the_rows(tmp_path):
     np.save(tmp_path / "a.npy", distances())
     assert read(tmp_path / "a.npy", names=written(tmp_path, "\r\n".join(NAMES)))[0] == NAMES

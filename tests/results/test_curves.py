@@ -26,6 +26,15 @@ def test_the_page_loads_nothing_and_titles_stay_text(tmp_path):
     assert [tag for tag, attrs in Tags(page).found if "src" in attrs or "href" in attrs] == []
 
 
+@pytest.mark.servers
+def test_a_browser_draws_the_titles_as_typed(tmp_path, browser):
+    write_curves(tmp_path / "curves.html", {MARKUP: CURVE, "recall": CURVE})
+    browser.goto((tmp_path / "curves.html").as_uri())
+    browser.get_by_text(MARKUP, exact=True).or_(browser.locator("canvas")).first.wait_for()
+    browser.screenshot(path=tmp_path / "curves.png")
+    assert browser.locator("img").count() == 0
+
+
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match="cannot be written"):
         write_curves(tmp_path / "absent" / "curves.html", {"raw": CURVE})
