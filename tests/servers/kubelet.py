@@ -62,6 +62,7 @@ class Kubelet:
             process.stop()
 
     def running(self):
+        assert self._thread.is_alive(), "the pretend kubelet has crashed"
         return [name for name, server in self.processes.items() if server.process.poll() is None]
 
     def port(self, pod, number):
@@ -135,7 +136,7 @@ class Kubelet:
         for source in container.get("envFrom", []):
             variables |= self._secret(pod["metadata"]["namespace"], source["secretRef"]["name"])
         for variable in container["env"]:
-            variables[variable["name"]] = expand(variable["value"], variables)
+            variables[variable["name"]] = expand(variable.get("value", ""), variables)
         if "DASK_SCHEDULER_ADDRESS" in variables:
             scheduler = self.port(pod, SCHEDULER_PORT)
             variables["DASK_SCHEDULER_ADDRESS"] = f"tcp://{LOOPBACK}:{scheduler}"

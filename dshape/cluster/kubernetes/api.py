@@ -34,16 +34,15 @@ class Namespace:
             ) from error
 
     def create(self, spec: Spec) -> None:
-        self._ask(lambda: self._object(spec).create())
+        self._ask(self._object(spec).create)
 
-    def delete(self, spec: Spec) -> None:
+    def delete(self, api_version: str, kind: str, name: str) -> None:
         """Its dependents follow. An object that is already gone is no failure."""
         with contextlib.suppress(kr8s.NotFoundError):
-            self._ask(lambda: self._object(spec).delete())
+            self._ask(self._named(api_version, kind, name).delete)
 
     def find(self, api_version: str, kind: str, name: str) -> Spec | None:
-        metadata = {"name": name, "namespace": self.name}
-        found = self._object({"apiVersion": api_version, "kind": kind, "metadata": metadata})
+        found = self._named(api_version, kind, name)
         try:
             self._ask(found.refresh)
         except kr8s.NotFoundError:
@@ -63,6 +62,10 @@ class Namespace:
         forward = Pod(pod, api=self._api).portforward(pod_port, local_port)
         self._forwards.append(forward)
         return int(self._ask(forward.start))
+
+    def _named(self, api_version: str, kind: str, name: str) -> Any:
+        metadata = {"name": name, "namespace": self.name}
+        return self._object({"apiVersion": api_version, "kind": kind, "metadata": metadata})
 
     def _object(self, spec: Spec) -> Any:
         return object_from_spec(spec, api=self._api, allow_unknown_type=True)

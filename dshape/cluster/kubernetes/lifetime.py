@@ -20,7 +20,8 @@ logger = logging.getLogger("dshape")
 Found = TypeVar("Found")
 
 SCHEDULER_PORT = 8786
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
+REMOVAL_SECONDS = 1.5
 OPERATOR_SECONDS = 60
 WATCH_SECONDS = 15
 """How long `submit` stays to catch a wrong image or Secret. A queued job is left to wait."""
@@ -91,7 +92,7 @@ def _create(
             namespace, "PersistentVolumeClaim", settings.volume, "correct kubernetes.volume"
         )
     name = spec["metadata"]["name"]
-    undo.callback(namespace.delete, spec)
+    undo.callback(_remove, namespace, spec["kind"], name)
     namespace.create(spec)
 
     def acted_on() -> bool:
@@ -106,6 +107,18 @@ def _create(
         for companion in specs.companions(spec, settings):
             companion["metadata"]["ownerReferences"] = [owner]
             namespace.create(companion)
+
+
+def _remove(namespace: Namespace, kind: str, name: str) -> None:
+    try:
+        namespace.delete(DASK_API, kind, name)
+        # The operator gives a worker group its owner late, so a new one would stay behind.
+        _poll(lambda: not namespace.find(DASK_API, "DaskCluster", name), REMOVAL_SECONDS)
+        namespace.delete(DASK_API, "DaskWorkerGroup", f"{name}-default")
+    except InputError as error:
+        # Raising would hide how the run itself ended.
+        command = f"kubectl -n {namespace.name} delete {kind.lower()} {name}"
+        logger.warning("%s The cluster may still be running; `%s` removes it.", error, command)
 
 
 def _check_exists(namespace: Namespace, kind: str, name: str, remedy: str) -> None:
