@@ -18,3 +18,13 @@ def nearest(items: Array, distances: Array, length: int) -> tuple[Array, Array]:
     distances = distances.astype(np.float32)
     order = np.lexsort((items, distances))[:length]
     return items[order].astype(np.int32), distances[order]
+
+
+def sorted_rows(items: Array, distances: Array, length: int) -> tuple[Array, Array]:
+    """`nearest` for each row, whose first item stays first. No distance may be negative."""
+    # Such floats sort as their bits do, and numpy sorts integers far faster than it argsorts.
+    keys = distances.view(np.uint32).astype(np.uint64) << np.uint64(32)
+    keys |= items.view(np.uint32)
+    keys[:, 1:].sort(axis=1)
+    keys = keys[:, :length]
+    return keys.astype(np.int32), (keys >> np.uint64(32)).astype(np.uint32).view(np.float32)
