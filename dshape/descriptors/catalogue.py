@@ -2,6 +2,15 @@
 
 VIEWS = {
     "cfd": "dshape.descriptors.cfd:CFD",
+    "cfd256": "dshape.descriptors.shape.dense:CFD256",
+    "bends": "dshape.descriptors.shape.dense:Bends",
+    "harmonics": "dshape.descriptors.shape.dense:Harmonics",
+    "affine": "dshape.descriptors.shape.elastic:Affine",
+    "closed": "dshape.descriptors.shape.elastic:Closed",
+    "inner": "dshape.descriptors.shape.elastic:Inner",
+    "region": "dshape.descriptors.shape.elastic:Region",
+    "size": "dshape.descriptors.measurements:Size",
+    "brightness": "dshape.descriptors.measurements:Brightness",
     "psf10": "dshape.descriptors.psf:PSF10",
     "psf90": "dshape.descriptors.psf:PSF90",
     "fourier32": "dshape.descriptors.baselines:Fourier32",
@@ -20,9 +29,12 @@ VIEWS = {
 """Each view, and where its class lives."""
 
 RECIPES: dict[str, str] = {
+    "shape": "cfd256+0.6*bends+0.4*harmonics",
     "photo": "0.5*psf90+1.5*colour+covariance+0.5*texture+junctions+0.5*layout",
 }
 """Names for sums of dense views, written as on the command line: `psf90+0.5*lbp`."""
 
-REFINED: dict[str, tuple[tuple[str, ...], str]] = {}
+REFINED: dict[str, tuple[tuple[str, ...], str]] = {
+    "shape": (("affine", "closed", "inner", "region"), "dshape.descriptors.shape.fusion:Fusion"),
+}
 """For a recipe that refines its shortlists: the costly views, and the `Refinement` class."""

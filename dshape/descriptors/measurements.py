@@ -1,0 +1,27 @@
+"""What `shape` ignores on purpose, for recipes such as `shape+0.5*size`."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from dshape.arrays import Array
+from dshape.descriptors.image import Image
+from dshape.descriptors.vector import VectorView
+
+
+class Size(VectorView, frozen=True):
+    """The logarithm of the area, so that a distance is a ratio of sizes."""
+
+    image_seconds: ClassVar[float] = 1e-5
+
+    def vector(self, image: Image) -> Array:
+        return np.log([max(image.silhouette.area, np.finfo(np.float32).tiny)])
+
+
+class Brightness(VectorView, frozen=True):
+    """The object's mean grey level."""
+
+    image_seconds: ClassVar[float] = 1e-5
+
+    def vector(self, image: Image) -> Array:
+        return np.array([image.silhouette.brightness])

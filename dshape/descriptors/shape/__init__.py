@@ -1,0 +1,1 @@
+"""The default descriptor: complementary views of a silhouette, fused on each item's shortlist."""

@@ -1,0 +1,62 @@
+"""The views of `shape` that are cheap enough for every pair."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from msgspec import Meta
+
+from dshape.arrays import Array
+from dshape.descriptors.cfd import CFD
+from dshape.descriptors.image import Image
+from dshape.descriptors.shape import outlines
+from dshape.descriptors.vector import VectorView
+
+BEND_SPANS = np.array([1, 2, 4, 8, 16, 32])
+"""In points of the outline, to either side."""
+BEND_RANKS = np.array([3, 12, 38, 90, 165, 217, 243, 252])
+"""Which of the sorted angles are kept: mostly the extremes, which are the notches and the tips."""
+
+RING_RADII = np.linspace(0, 2, 5)
+"""In radii of gyration."""
+HARMONICS = 11
+
+
+class CFD256(CFD, frozen=True):
+    """CFD on fewer points, which retrieves nearly as well."""
+
+    points: Annotated[int, Meta(ge=64, le=4096, description="Points on the contour.")] = 256
+
+    pair_seconds: ClassVar[float] = 2.5e-7
+    image_seconds: ClassVar[float] = 6e-4
+
+
+class Bends(VectorView, frozen=True):
+    """How sharply the outline turns at six scales, wherever it does: teeth, lobes and corners."""
+
+    image_seconds: ClassVar[float] = 1.5e-4
+
+    def vector(self, image: Image) -> Array:
+        outline = outlines.trace(image.silhouette)
+        points, spans = np.arange(len(outline)), BEND_SPANS[:, None]
+        ahead = outline.take(points + spans, mode="wrap") - outline
+        behind = outline - outline.take(points - spans, mode="wrap")
+        angles = np.sort(np.angle(ahead * behind.conj()))[:, BEND_RANKS]
+        return np.asarray(np.sign(angles) * np.sqrt(np.abs(angles)))
+
+
+class Harmonics(VectorView, frozen=True):
+    """The mask's mass and symmetries in rings round its centre, with its holes and pieces."""
+
+    image_seconds: ClassVar[float] = 1.5e-4
+
+    def vector(self, image: Image) -> Array:
+        cells, shares = outlines.region(image.silhouette)
+        cells = cells - cells @ shares
+        radii = np.abs(cells)
+        directions = cells / np.maximum(radii, 1e-9)
+        radii = np.minimum(radii / (np.sqrt(radii**2 @ shares) or 1), RING_RADII[-1])
+        rings = np.maximum(1 - np.abs(radii - RING_RADII[:, None]) / RING_RADII[1], 0) * shares
+        strengths = np.abs(rings @ np.vander(directions, HARMONICS, increasing=True))
+        # Light rings count for more than their mass, and high frequencies, being noisy, for less.
+        damping = np.sqrt(strengths[:, :1] + 0.02) * (1 + 0.15 * np.arange(HARMONICS))
+        return np.asarray(strengths / damping)

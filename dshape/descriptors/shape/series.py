@@ -1,0 +1,73 @@
+"""What the rest of a shape looks like from each of 64 points of its outline, in bytes.
+
+Everything is measured in the frame of the point's tangent and in the shape's own size. The gains
+put two unrelated points about 180 apart, of the 255 at which `warp` stops counting.
+"""
+
+import numpy as np
+
+from dshape.arrays import Array
+from dshape.descriptors import contour
+from dshape.descriptors.shape import outline_kernels, outlines, warping
+
+STRIDE = outlines.POINTS // warping.POINTS
+TANGENT_SMOOTHING = 1.5
+
+HEIGHT_REACHES = np.array([2, 18, 50, 98, -98, -50, -18, -2])
+"""How many points ahead the heights are taken: more of them near the point than far from it."""
+HEIGHT_SMOOTHING = 9.6
+HEIGHT_FLOOR = 0.02
+"""In radii. It keeps the noise of a nearly straight outline from being blown up."""
+HEIGHT_GAIN = 21
+
+NEAREST_RING, FARTHEST_RING = 0.3, 1.6
+"""In mean distances from the points to the samples."""
+CONTEXT_GAIN = 130
+
+
+def heights(outline: Array) -> Array:
+    """How far other parts of the outline lie above each tangent (Wang et al., 2012)."""
+    others = (np.arange(0, outlines.POINTS, STRIDE) + HEIGHT_REACHES[:, None]) % outlines.POINTS
+    offsets = contour.smooth(outline, HEIGHT_SMOOTHING)[others] - outline[::STRIDE]
+    above = (offsets * _tangents(outline).conj()).imag / outlines.radius(outline)
+    typical = np.abs(above).mean(axis=1, keepdims=True) + HEIGHT_FLOOR
+    return _bytes(128 + HEIGHT_GAIN * above / typical)
+
+
+def inner_contexts(outline: Array) -> Array:
+    """Where the other points lie, by paths inside the shape (Ling and Jacobs, 2007)."""
+    points = outline[::STRIDE]
+    lengths, last = outline_kernels.inner_paths(*outlines.coordinates(points))
+    offsets = _unit(points[last] - points) * lengths
+    return _contexts(outline, offsets, np.full(len(points), 1 / len(points)))
+
+
+def region_contexts(outline: Array, cells: Array, shares: Array) -> Array:
+    """Where the shape's mass lies."""
+    return _contexts(outline, cells[:, None] - outline[::STRIDE], shares)
+
+
+def _contexts(outline: Array, offsets: Array, shares: Array) -> Array:
+    """`offsets[s, p]` leads from point p to sample s."""
+    typical = np.abs(offsets).mean(axis=1) @ shares or 1
+    local = offsets * (_tangents(outline).conj() / typical)
+    along, inward, weights = (a.astype(np.float32) for a in (local.real, local.imag, shares))
+    histograms = outline_kernels.contexts(along, inward, weights, NEAREST_RING, FARTHEST_RING)
+    ahead, behind = np.split(histograms, 2)
+    # With the rings reversed on one side, mirroring reverses the channels.
+    channels = np.concatenate((ahead, behind[:, ::-1])).reshape(-1, warping.POINTS)
+    return _bytes(CONTEXT_GAIN * np.sqrt(channels))
+
+
+def _tangents(outline: Array) -> Array:
+    smooth = contour.smooth(outline, TANGENT_SMOOTHING)
+    points = np.arange(0, outlines.POINTS, STRIDE)
+    return _unit(smooth[points + 1] - smooth[points - 1])
+
+
+def _unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.abs(vectors), 1e-9))
+
+
+def _bytes(values: Array) -> Array:
+    return np.asarray(np.rint(values).clip(0, 255), np.uint8)
