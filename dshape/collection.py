@@ -1,5 +1,6 @@
 """A finished store, as users see it."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -32,7 +33,7 @@ class Collection:
         self, store: str | os.PathLike[str], *, trust: bool = False, job: Job | None = None
     ) -> None:
         self.location = absolute(store)
-        self._reopen = lambda: Snapshot(self.location, trust=trust, job=job)
+        self._reopen = functools.partial(Snapshot, self.location, trust=trust, job=job)
         self._snapshot = self._reopen()
 
     def __len__(self) -> int:

@@ -113,7 +113,8 @@ def rerank(matrix: ArrayLike, method: object = DEFAULT_RERANKER, **settings: Any
     kept = list_length(job, len(items)) - 1
     everything = [slice(0, len(items))]
     lists = as_lists(search_rows(items, everything, lambda _: distances, items, kept), items, items)
-    state, cohesion = lists | {"clusters": items}, []
+    state = lists | {"clusters": items}
+    cohesion: list[float] = []
     if job.reranker:
         state, cohesion, _ = rerank_in_memory(job.reranker, lists, lambda i, j: distances[i, j])
         distances = job.reranker.rescale(state, items, items, distances)

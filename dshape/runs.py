@@ -14,7 +14,7 @@ from distributed import Client, KilledWorker
 
 from dshape import terminal
 from dshape.cluster import check_workers, connect, dashboard, resources
-from dshape.cluster.shipping import ship_modules
+from dshape.cluster.shipping import ship_code
 from dshape.collection import Collection
 from dshape.errors import InputError
 from dshape.inputs.source import Source
@@ -218,7 +218,7 @@ def _running(
 
     sample = (probe[0].source, probe[1]) if probe else None
     check_workers(client, functools.partial(_check_visible, store, sample))
-    ship_modules(client, [*(term.view for term in job.recipe.terms), job.reranker])
+    ship_code(client, filter(None, [*(term.view for term in job.recipe.terms), job.reranker]))
     dashboard.install(client)
     monitor = Monitor(Progress(store.location), [*listeners, announce, _saver(store)])
     try:

@@ -22,20 +22,21 @@ def demo(arguments: argparse.Namespace) -> None:
     draw_collection(shapes)
     collection = runs.run(shapes, store, replace=True)
     print(text.evaluation(str(store), collection.status()["job"], collection.evaluate()))
-    collection.read(lambda snapshot: _draw_hardest(snapshot, picture))
-    print(f"\nThe hardest queries, before and after re-ranking: {picture}")
+    collection.read(lambda snapshot: _draw_gains(snapshot, picture))
+    print(f"\nThe queries that re-ranking helped most: {picture}")
     print(f"Next, try: dshape query {store} {shapes / 'hand' / 'hand-01.png'}")
 
 
-def _draw_hardest(snapshot: Snapshot, path: Path) -> None:
-    """Of each of a few kinds, the query that had the most wrong answers before re-ranking."""
+def _draw_gains(snapshot: Snapshot, path: Path) -> None:
+    """Of each of a few kinds, the query that gained the most right answers."""
     classes = labels_of(snapshot, None).classes
     kinds = np.array(classes)
-    lists = snapshot.lists(slice(None), raw=True)["neighbors"][:, :PER_KIND]
-    by_errors = np.argsort((kinds[lists] == kinds[:, None]).sum(axis=1), kind="stable")
-    hardest = by_errors[np.sort(np.unique(kinds[by_errors], return_index=True)[1])[:SHOWN]]
+    heads = (snapshot.lists(slice(None), raw)["neighbors"][:, :PER_KIND] for raw in (True, False))
+    before, after = ((kinds[head] == kinds[:, None]).sum(axis=1) for head in heads)
+    by_gain = np.argsort(before - after, kind="stable")
+    chosen = by_gain[np.sort(np.unique(kinds[by_gain], return_index=True)[1])[:SHOWN]]
     rows = []
-    for name in (snapshot.names[position] for position in hardest):
+    for name in (snapshot.names[position] for position in chosen):
         for when, raw in (("before", True), ("after", False)):
             answer = search(snapshot, name, PER_KIND, raw)[0]
             rows.append(Row(f"{name}, {when} re-ranking", answer))

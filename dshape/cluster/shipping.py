@@ -1,21 +1,41 @@
 """Gets a user's own views and re-rankers to workers that do not have them installed."""
 
 import importlib.util
+import pickle
 import sys
 from collections.abc import Iterable
 
 from distributed import Client
+from distributed.protocol.pickle import dumps
+
+from dshape.errors import InputError
 
 
-def ship_modules(client: Client, objects: Iterable[object]) -> None:
-    """Upload each single-file module that some worker cannot import."""
-    for name in {type(thing).__module__ for thing in objects if thing is not None} - {"__main__"}:
+def ship_code(client: Client, objects: Iterable[object]) -> None:
+    """Upload each single-file module that some worker cannot import; refuse what is still missing.
+
+    Classes of a script or a notebook travel with each task.
+    """
+    own = [thing for thing in objects if not type(thing).__module__.startswith("dshape.")]
+    for name in {type(thing).__module__ for thing in own} - {"__main__"}:
         module = sys.modules[name]
         if "." in name or hasattr(module, "__path__") or not module.__file__:
             continue
         # A module that was uploaded for an earlier run may have been edited since.
         if not all(client.run(_has_same, name, module.__file__).values()):
             client.upload_file(module.__file__)
+    if own:
+        # The scheduler unpickles each graph too.
+        client.run_on_scheduler(_check_loadable, dumps(own))
+        client.run(_check_loadable, dumps(own))
+
+
+def _check_loadable(pickled: bytes) -> None:
+    """A task that a worker cannot unpickle would end it, again and again."""
+    try:
+        pickle.loads(pickled)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"{error}; install your own views and re-rankers on the cluster") from None
 
 
 def _has_same(name: str, path: str) -> bool:

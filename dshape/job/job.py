@@ -111,7 +111,7 @@ def resolve(
             built[descriptor.refinement.table] if descriptor.refinement else None,
         ),
         built[reranker.table] if reranker else None,
-        msgspec.to_builtins(options) | msgspec.to_builtins(built),
+        msgspec.json.decode(msgspec.json.encode(msgspec.structs.asdict(options) | built)),
     )
     if not job.reads_table and any(term.name in TABLE_DESCRIPTORS for term in job.recipe.terms):
         raise InputError("vectors and precomputed read a file of numbers, and join no other view")

@@ -116,14 +116,19 @@ def _files(
     by_file = [(name, list(run)) for name, run in itertools.groupby(rows, lambda r: pieces[r].name)]
     contents = source.read([name for name, _ in by_file])
     for (_, run), content in zip(by_file, contents, strict=True):
-        digest, file = 0, content
-        if not isinstance(content, UnusableImage):
-            digest = xxhash.xxh3_64_intdigest(bytes(content))
-            try:
-                file = decode(content, job.segmentation)
-            except UnusableImage as reason:
-                file = reason
-        yield from ((row, digest, file) for row in run)  # type: ignore[misc]
+        opened = _opened(job, content)
+        yield from ((row, *opened) for row in run)
+
+
+def _opened(
+    job: Job, content: bytes | Array | UnusableImage
+) -> tuple[int, ImageFile | UnusableImage]:
+    if isinstance(content, UnusableImage):
+        return 0, content
+    try:
+        return xxhash.xxh3_64_intdigest(bytes(content)), decode(content, job.segmentation)
+    except UnusableImage as reason:
+        return 0, reason
 
 
 def describe_rows(job: Job, table: Table, pieces: Sequence[Piece]) -> Described:

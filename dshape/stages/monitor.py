@@ -22,7 +22,8 @@ class Monitor:
         self._reported = 0.0
         self._stage = StageProgress("", "", 0)
         self._began = 0.0
-        self._tiles_done = self._tiles_total = np.zeros((0, 0))
+        self._tiles_done: Array = np.zeros((0, 0))
+        self._tiles_total: Array = np.zeros((0, 0))
 
     @contextlib.contextmanager
     def stage(self, name: str, unit: str, total: int = 0) -> Iterator[StageProgress]:

@@ -12,7 +12,9 @@ NOTHING = np.uint64(2**64 - 1)
 
 def pack(distances: Array, numbers: Array) -> Array:
     bits = np.abs(distances, dtype=np.float32).view(np.uint32)
-    return bits.astype(np.uint64) << np.uint64(32) | numbers.astype(np.uint64)
+    packed: Array = np.left_shift(bits, 32, dtype=np.uint64)
+    packed |= numbers.astype(np.uint64)
+    return packed
 
 
 def unpack(candidates: Array) -> tuple[Array, Array]:
@@ -70,8 +72,8 @@ class Nearest:
     def offer(self, rows: slice, tile: Array, numbers: Array, *, by_column: bool = False) -> None:
         """With `by_column`, the tile's columns are these rows. `numbers` are the other side's."""
         nearest_kernels.collect(
-            np.require(tile, np.float32, "CW"),
-            np.require(numbers, np.int32, "CW"),
+            np.require(tile, np.float32, ["C", "W"]),
+            np.require(numbers, np.int32, ["C", "W"]),
             by_column,
             self._kept,
             self._candidates[rows],

@@ -43,7 +43,7 @@ def _pack(distance: Any, number: Any) -> Any:
 
 
 @kernel
-def _keep_best(candidates: Array, row: int, kept: int) -> Any:
+def _keep_best(candidates: Array, row: Any, kept: int) -> Any:
     """Move a full row's `kept` best to its front, and return the worst distance among them."""
     low, high = 0, candidates.shape[1] - 1
     while low < high:

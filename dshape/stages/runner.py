@@ -1,5 +1,7 @@
 """Hands tasks to the cluster, in waves, and only those whose results are not stored yet."""
 
+from __future__ import annotations
+
 import itertools
 import sys
 import uuid
@@ -58,14 +60,14 @@ class Runner:
 
     def completed(
         self, tasks: Iterable[tuple[Label, Delayed]], *, at_once: bool = False
-    ) -> Iterator[tuple[Label, Future]]:
+    ) -> Iterator[tuple[Label, Future[Any]]]:
         """Yields each task's future when it has ended, well or not.
 
         Tasks that share work must be submitted `at_once`.
         """
         waiting = iter(tasks)
         wave = sys.maxsize if at_once else TASKS_PER_CORE * self.cores
-        labels: dict[Future, Label] = {}
+        labels: dict[Future[Any], Label] = {}
         ended = as_completed(loop=self.client.loop)
         try:
             while True:
@@ -81,7 +83,7 @@ class Runner:
             for future in labels:
                 future.release()
 
-    def submit(self, tasks: Sequence[Delayed]) -> list[Future]:
+    def submit(self, tasks: Sequence[Delayed]) -> list[Future[Any]]:
         return list(self.client.compute(tasks, optimize_graph=False, retries=RETRIES))
 
     def results(

@@ -78,9 +78,9 @@ def stream(
             finished(tile, resumed=True)
         target = nearest if end == diagonals else running(end)
         tasks = _wave(corpus, plan, wanted, known, last, target, final=end == diagonals)
-        for tile, _ in runner.results(tasks, at_once=True):
-            if tile:
-                finished(tile, resumed=False)
+        for searched, _ in runner.results(tasks, at_once=True):
+            if searched:
+                finished(searched, resumed=False)
         if end == diagonals:
             return
         if last:

@@ -152,7 +152,7 @@ class Group:
         )
         path = StorePath(self.store.objects, f"{self.name}/{name}")
         await (path / "zarr.json").set(aside["zarr.json"])
-        return zarr.AsyncArray(array.metadata, path, array.config)  # type: ignore[call-overload,no-any-return]
+        return zarr.AsyncArray(array.metadata, path, array.config)
 
     def _axes(self, name: str, shape: tuple[int, ...]) -> tuple[str, ...]:
         axes = axis_names(name, len(shape))

@@ -1,0 +1,1 @@
+"""The pruned plan: only promising pairs are compared. `docs/methods/pruning.md` says how."""

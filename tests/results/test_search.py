@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+import dshape
+from tests.collections import chunk_files, clustered_vectors, lists_of, saved, shape
+
+
+def test_a_stored_name_gives_its_stored_list(collection):
+    found = collection.query("kind1/0005.png", k=7)
+    assert (
+        list(zip(found.name, found.distance, strict=True))
+        == lists_of(collection)["kind1/0005.png"][:7]
+    )
+    assert found["rank"].tolist() == [1, 2, 3, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_a_members_own_file_finds_it_first(collection, shapes, raw):
+    found = collection.query(shapes / "kind2/0006.png", raw=raw)
+    assert (found.name[0], found.distance[0]) == ("kind2/0006.png", 0)
+    assert found.distance.is_monotonic_increasing
+
+
+def test_outside_images_get_their_kinds_vote_and_change_nothing(collection, tmp_path):
+    files = {path: path.stat().st_mtime_ns for path in chunk_files(tmp_path / collection.location)}
+    found = collection.query([np.asarray(shape(number)) for number in range(100, 108)], k=5)
+    assert found.groupby("query").vote.first().tolist() == [f"kind{n % 4}" for n in range(8)]
+    assert files == {path: path.stat().st_mtime_ns for path in files}
+
+
+def test_names_files_and_folders_can_be_mixed(collection, shapes):
+    found = collection.query(["kind0/0000.png", shapes / "kind3", "kind1/0001.png"], k=1)
+    assert found.name.tolist() == [
+        "kind0/0000.png",
+        *(f"kind3/{number:04}.png" for number in range(3, 48, 4)),
+        "kind1/0001.png",
+    ]
+
+
+@pytest.mark.parametrize("plan", ["stored", "streamed"])
+def test_vectors_past_the_end_of_the_lists(run, tmp_path, plan):
+    vectors = clustered_vectors(62)
+    source = saved(tmp_path / "vectors.npy", vectors[2:])
+    job = {"descriptor": "vectors", "rerank": "none", "neighbors": 5, "plan": plan}
+    collection = run(source, tmp_path / "store", **job)
+    order = np.linalg.norm(vectors[:3, None] - vectors[2:], axis=2).argsort(axis=1)
+
+    assert collection.query(vectors[:2], k=99).name.tolist() == list(map(str, order[:2].ravel()))
+    assert collection.query("0", k=30).name.tolist() == list(map(str, order[2, :30]))
+    with pytest.raises(dshape.InputError, match="3 numbers"):
+        collection.query([1.0, 2.0, 3.0])
+
+
+def test_a_row_of_distances_is_a_query_of_a_matrix(run, tmp_path):
+    matrix = dshape.pairwise(dshape.describe(clustered_vectors(31), "vectors"))
+    source = saved(tmp_path / "matrix.npy", matrix[:30, :30])
+    found = run(source, tmp_path / "store", descriptor="precomputed").query(
+        matrix[30, :30], raw=True
+    )
+    assert found.name.tolist() == list(map(str, matrix[30, :30].argsort()[:10]))
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [("nothing.png", "neither a file nor an item"), (np.zeros((5, 5)), "cannot use 0")],
+)
+def test_a_bad_query_is_named(collection, query, message):
+    with pytest.raises(dshape.InputError, match=message):
+        collection.query(query)
