@@ -65,7 +65,8 @@ class Covariance(ColourView, frozen=True):
     def vector(self, image: Image) -> Array:
         rgb = image.rgb(self.side)
         colours = _opponents(rgb)
-        changes = [np.sqrt(np.abs(d) / 2.5) for c in colours for d in gradients(c, SIGMA)]
+        planes = colours[0], colours[1] / 2 + 127.5, colours[2] / 2 + 127.5  # All within a byte.
+        changes = [np.sqrt(np.abs(d) / 2) for plane in planes for d in gradients(plane, SIGMA)]
         y, x = _axes(rgb)
         place = np.broadcast_arrays(y, 2 * np.sqrt(x * x + y * y))
         channels = np.array([*(colours / 25), *changes, *place], np.float32)

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import Meta
 
 from dshape.arrays import Array
-from dshape.descriptors.edge_kernels import gradients, traces
+from dshape.descriptors.edge_kernels import gradients, track
 from dshape.descriptors.image import Image
 from dshape.descriptors.pixels import Side
-from dshape.descriptors.segment_kernels import NOISE, UPPER_LEFT, judge, partition
+from dshape.descriptors.segment_kernels import NOISE, fill_map, judge, partition, tally
 from dshape.descriptors.vector import VectorView
 
 TYPE_NAMES = (
@@ -26,10 +26,12 @@ TYPE_NAMES = (
 )
 """The paper's LS1 to LS4, CS1 to CS4 and NS; `Parse.types` indexes it."""
 
-WEIGHTS = np.array([2, 1, 0.75, 0.75, 1, 1, 0.5, 0.5, 0.5, 0.5])
-"""Of the short vector's roots. The four arcs mostly repeat each other, as do the slanted lines."""
-FEW_EDGES = 1e-4
-"""Added to each density, so that an almost empty image is not blown up into a pattern."""
+WEIGHTS = np.array([4, 2, 1, 1, 1, 1, 1, 1, 1, 1])
+"""Of the short vector's roots: two numbers for the noise have to stand against eight."""
+LEAST_DENSITY = 1e-5
+"""Added to each amount per pixel, so that an almost empty image is not blown up into a pattern."""
+TYPICAL_GRADIENT = 15.0
+"""Brings the texture map to the units of the edge map."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Parse:
     x: Array
     y: Array
     """Every edge pixel, segment after segment, in order along the segment."""
+    strengths: Array
+    """Each edge pixel's gradient, in grey levels a pixel."""
     bounds: Array
     """Segment n has the pixels from `bounds[n]` up to `bounds[n + 1]`."""
     types: Array
@@ -50,27 +54,23 @@ class Parse:
     def pixel_types(self) -> Array:
         return np.repeat(self.types, np.diff(self.bounds))
 
-    @property
-    def lengths(self) -> Array:
-        """End to end for a line; in pixels for an arc or noise."""
-        first, last = self.bounds[:-1], self.bounds[1:] - 1
-        run, drop = self.x[last] - self.x[first], self.y[last] - self.y[first]
-        return np.where(self.types < UPPER_LEFT, np.sqrt(run**2 + drop**2), last - first + 1)
-
     def short_vector(self) -> Array:
         """The paper's SV: the number and length of noise segments, then each type's length."""
-        totals = np.bincount(self.types, self.lengths, len(TYPE_NAMES))
-        return np.concatenate([[np.sum(self.types == NOISE), totals[NOISE]], totals[:NOISE]])
+        short = np.zeros(10)
+        tally(self.x, self.y, self.bounds, self.types, short)
+        return short
 
     def maps(self, edge_grid: int, noise_grid: int) -> tuple[Array, Array]:
-        """The pixels of generic segments, and those of noise, in each region of a square grid."""
-        noise = self.pixel_types == NOISE
-        return self._map(~noise, edge_grid), self._map(noise, noise_grid)
+        """Over square grids: the pixels of generic segments, and the summed gradient of noise."""
+        noise = np.repeat(self.types == NOISE, np.diff(self.bounds))
+        edges = self._map((~noise).astype(np.float32), edge_grid)
+        return edges, self._map(noise * self.strengths, noise_grid)
 
-    def _map(self, chosen: Array, grid: int) -> Array:
-        rows, columns = (np.arange(extent) * grid // extent for extent in self.shape)
-        regions = (rows * grid).take(self.y) + columns.take(self.x)
-        return np.bincount(regions, chosen, grid * grid).reshape(grid, grid)
+    def _map(self, amounts: Array, grid: int) -> Array:
+        rows, columns = (np.arange(n, dtype=np.uint32) * grid // n for n in self.shape)
+        regions = np.zeros((grid, grid))
+        fill_map(self.x, self.y, amounts, rows, columns, regions)
+        return regions
 
 
 class PSF10(VectorView, frozen=True):
@@ -83,10 +83,10 @@ class PSF10(VectorView, frozen=True):
     low_threshold: Annotated[
         float,
         Meta(gt=0, le=128, description="A trace ends below this gradient, in grey levels a pixel."),
-    ] = 2.0
+    ] = 3.0
     high_threshold: Annotated[
         float, Meta(gt=0, le=128, description="A trace needs a pixel above this gradient.")
-    ] = 3.0
+    ] = 4.0
     bend: Annotated[
         float, Meta(gt=0, lt=90, description="An arc turns by more degrees than this.")
     ] = 25.0
@@ -99,45 +99,38 @@ class PSF10(VectorView, frozen=True):
     ] = 20.0
     noise_length: Annotated[
         int, Meta(ge=1, le=1000, description="A segment of fewer pixels is noise.")
-    ] = 8
+    ] = 12
     noise_strength: Annotated[
         float, Meta(ge=0, le=1e6, description="A segment whose gradients sum to less is noise.")
-    ] = 120.0
+    ] = 60.0
     noise_variation: Annotated[
         float,
         Meta(
             gt=0, le=100, description="A segment whose gradient varies by a larger share is noise."
         ),
-    ] = 0.4
+    ] = 0.6
     normalisation: Annotated[
         float,
         Meta(ge=0, le=1, description="From 0, amounts of edges, to 1, only their proportions."),
-    ] = 0.7
+    ] = 0.85
 
     pair_seconds: ClassVar[float] = 1e-9
-    image_seconds: ClassVar[float] = 1.5e-3
+    image_seconds: ClassVar[float] = 1e-3
 
     def parse(self, image: Image) -> Parse:
         grey = image.grey(self.side)
-        dx, dy = gradients(grey, self.sigma)
-        x, y, trace_bounds = traces(dx, dy, self.low_threshold, self.high_threshold)
-        pixels = y.astype(np.intp) * grey.shape[1] + x
-        dx, dy = dx.take(pixels), dy.take(pixels)
-        limits = np.radians([self.bend, self.corner, self.upright])
-        strengths = np.sqrt(dx * dx + dy * dy)
-        bounds, types = partition(x, y, np.arctan2(dx, -dy), strengths, trace_bounds, *limits)
-        judge(
-            strengths, bounds, self.noise_length, self.noise_strength, self.noise_variation, types
-        )
-        return Parse(grey.shape, x, y, bounds, types)
+        traces = track(*gradients(grey, self.sigma), self.low_threshold, self.high_threshold)
+        angles = np.radians([self.bend, self.corner, self.upright])
+        bounds, types = partition(traces, self.noise_length, *angles)
+        limits = self.noise_length, float(self.noise_strength), float(self.noise_variation)
+        judge(traces.strengths, bounds, *limits, types)
+        return Parse(grey.shape, traces.x, traces.y, traces.strengths, bounds, types)
 
     def vector(self, image: Image) -> Array:
         return self._short(self.parse(image))
 
     def _short(self, parse: Parse) -> Array:
-        return self._normalise(WEIGHTS * _roots(parse.short_vector(), parse))
-
-    def _normalise(self, roots: Array) -> Array:
+        roots = WEIGHTS * _roots(parse.short_vector(), parse)
         return np.asarray(roots / np.linalg.norm(roots) ** self.normalisation)
 
 
@@ -150,18 +143,33 @@ class PSF90(PSF10, frozen=True):
     noise_grid: Annotated[
         int, Meta(ge=1, le=32, description="Regions along each side of the texture map.")
     ] = 4
-    map_weight: Annotated[
-        float, Meta(ge=0, le=100, description="The weight of the maps against the short vector.")
+    edge_weight: Annotated[
+        float, Meta(ge=0, le=100, description="Of the edge map, against the short vector.")
     ] = 0.4
+    noise_weight: Annotated[
+        float, Meta(ge=0, le=100, description="Of the texture map, against the short vector.")
+    ] = 0.3
+    mirroring: Annotated[
+        float,
+        Meta(ge=0, le=0.5, description="The share of its mirror image that is mixed into a map."),
+    ] = 0.25
 
     pair_seconds: ClassVar[float] = 2e-9
 
     def vector(self, image: Image) -> Array:
         parse = self.parse(image)
-        maps = np.concatenate(parse.maps(self.edge_grid, self.noise_grid), axis=None)
-        return np.r_[self._short(parse), self.map_weight * self._normalise(_roots(maps, parse))]
+        edges, noise = parse.maps(self.edge_grid, self.noise_grid)
+        parts = [self._short(parse)]
+        for weight, amounts in (
+            (self.edge_weight, edges),
+            (self.noise_weight, noise / TYPICAL_GRADIENT),
+        ):
+            roots = weight * _roots(amounts, parse)
+            parts.append(roots + self.mirroring * (roots[:, ::-1] - roots))
+        return np.concatenate(parts, axis=None)
 
 
 def _roots(amounts: Array, parse: Parse) -> Array:
     """Of the amounts per pixel of the image, so that sizes and proportions compare fairly."""
-    return np.asarray(np.sqrt(amounts / np.prod(parse.shape) + FEW_EDGES / len(amounts)))
+    height, width = parse.shape
+    return np.asarray(np.sqrt(amounts / (height * width) + LEAST_DENSITY))

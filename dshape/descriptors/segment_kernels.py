@@ -8,6 +8,7 @@ or y is where a ramp crosses a multiple of 90 degrees.
 import numpy as np
 
 from dshape.arrays import Array
+from dshape.descriptors.edge_kernels import Traces
 from dshape.jit import inline, kernel
 
 RISING, FALLING, VERTICAL, HORIZONTAL = range(4)
@@ -26,39 +27,18 @@ The pixel grid's flat runs on a circle grow in the same way."""
 
 
 def partition(
-    x: Array,
-    y: Array,
-    angles: Array,
-    strengths: Array,
-    bounds: Array,
-    bend: float,
-    corner: float,
-    upright: float,
+    traces: Traces, shortest: int, bend: float, corner: float, upright: float
 ) -> tuple[Array, Array]:
     """Where each segment starts and ends among the pixels, and its type.
 
-    `angles` are the tangents'; all angles are in radians. An arc turns by more than `bend`, a
-    corner by more than `corner`, and a vertical or horizontal line is within `upright` of its axis.
-    A closed trace is rolled, in place, to start at a partition point.
+    In radians: an arc turns by more than `bend`, a corner by more than `corner`, and a vertical or
+    horizontal line is within `upright` of its axis. A trace of fewer than `shortest` pixels stays
+    whole, as noise. A closed trace is rolled, in place, to start at a partition point.
     """
-    cuts, types, pending = np.empty((3, len(x) + 1), np.int64)
-    unwrapped, smooth = np.empty((2, len(x)))
-    cuts[0], slope = 0, float(np.tan(upright))
-    count = _partition(
-        x,
-        y,
-        angles,
-        strengths,
-        bounds,
-        bend,
-        corner,
-        slope,
-        unwrapped,
-        smooth,
-        pending,
-        cuts,
-        types,
-    )
+    cuts, types, pending = np.empty((3, len(traces.x) + 1), np.int32)
+    unwrapped, smooth = np.empty((2, len(traces.x)), np.float32)
+    cuts[0], limits = 0, (float(bend), float(corner), float(np.tan(upright)))
+    count = _partition(*traces, shortest, *limits, unwrapped, smooth, pending, cuts, types)
     return cuts[: count + 1], types[:count]
 
 
@@ -78,12 +58,36 @@ def judge(
 
 
 @kernel
+def tally(x: Array, y: Array, bounds: Array, types: Array, short: Array) -> None:
+    """Add up the paper's short vector. A line is as long as its ends are apart."""
+    for segment in range(len(types)):
+        first, last, kind = bounds[segment], bounds[segment + 1] - 1, types[segment]
+        if kind == NOISE:
+            short[0] += 1
+            short[1] += last - first + 1
+        elif kind < UPPER_LEFT:
+            short[2 + kind] += np.sqrt((x[last] - x[first]) ** 2 + (y[last] - y[first]) ** 2)
+        else:
+            short[2 + kind] += last - first + 1
+
+
+@kernel
+def fill_map(
+    x: Array, y: Array, amounts: Array, rows: Array, columns: Array, regions: Array
+) -> None:
+    """Add each pixel's amount to its region, whose row and column are looked up."""
+    for i in range(len(x)):
+        regions[rows[np.uint32(y[i])], columns[np.uint32(x[i])]] += amounts[i]
+
+
+@kernel
 def _partition(
     x: Array,
     y: Array,
     angles: Array,
     strengths: Array,
     bounds: Array,
+    shortest: int,
     bend: float,
     corner: float,
     slope: float,
@@ -96,6 +100,10 @@ def _partition(
     count = 0
     for trace in range(len(bounds) - 1):
         start, end, first = np.int64(bounds[trace]), np.int64(bounds[trace + 1]), count
+        if end - start < shortest:
+            types[count], cuts[count + 1] = NOISE, end
+            count += 1
+            continue
         closed = abs(x[start] - x[end - 1]) <= 2 and abs(y[start] - y[end - 1]) <= 2
         while True:
             _unwrap(angles, start, end, unwrapped)
@@ -108,7 +116,7 @@ def _partition(
                 head = tail
             if not closed or count - first < 2:
                 break
-            _roll(x, y, angles, strengths, start, cuts[(first + count + 1) // 2], end)
+            _roll(x, y, angles, strengths, start, np.int64(cuts[(first + count + 1) // 2]), end)
             closed = False
         for segment in range(first, count):
             head, tail = cuts[segment], cuts[segment + 1] - 1
@@ -185,7 +193,7 @@ def _cut(
     head, depth, current, direction, decided = start, 1, LINE, 0.0, False
     pending[0] = end - 1
     while depth:
-        tail = pending[depth - 1]
+        tail = np.int64(pending[depth - 1])
         pending[depth] = _farthest(angles, head, tail, bend / 2)
         if pending[depth]:
             depth += 1

@@ -29,6 +29,7 @@ class VectorView(View, frozen=True):
     metric: Metric = "euclidean"
 
     pair_seconds: ClassVar[float] = 4e-9
+    compare_only: ClassVar[tuple[str, ...]] = ("metric",)
 
     def vector(self, image: Image) -> Array:
         """Finite numbers, as many for every image."""
@@ -94,7 +95,7 @@ class VectorView(View, frozen=True):
 
 
 class RelativeView(VectorView, frozen=True):
-    """Compares how items differ from the collection's mean, so what all share counts for nothing."""
+    """Compares how items differ from the collection's mean: what all share counts for nothing."""
 
     metric: Metric = "cosine"
 
