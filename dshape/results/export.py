@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays, slices
+from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
 from dshape.job.layers import unknown
 from dshape.locations import absolute, is_remote
 from dshape.results import writing
-from dshape.results.rankings import BAND_CELLS, in_threads, ranked, rescaled
+from dshape.results.rankings import matrix_bands, ranked
 from dshape.results.snapshot import Snapshot
 
 DEFAULT_NEIGHBORS = 10
@@ -68,13 +68,7 @@ def _distances(snapshot: Snapshot, path: Path, _k: int | None, raw: bool) -> Non
     if items > MATRIX_ITEMS:
         raise InputError(f"the matrix would take {4 * items**2 / 1e9:,.0f} GB; export neighbors")
 
-    def band(rows: slice) -> Array:
-        tile = snapshot.dense_block(rows, slice(0, items))
-        return tile if raw else rescaled(snapshot, rows, slice(None), tile)
-
-    bands = slices(items, max(1, BAND_CELLS // 4 // items))
-    calls = (lambda rows=rows: band(rows) for rows in bands)
-    writing.write_array(path, (items, items), np.float32, in_threads(calls))
+    writing.write_array(path, (items, items), np.float32, matrix_bands(snapshot, raw))
 
 
 def _clusters(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> None:

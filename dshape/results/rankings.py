@@ -10,6 +10,7 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from dshape.arrays import Array, Arrays, slices, take
+from dshape.results.matrices import past, refined_band, reranked_band
 from dshape.results.snapshot import Snapshot
 from dshape.stages.nearest import NOTHING, pack, unpack
 
@@ -21,20 +22,15 @@ SORT_CELLS = 2**21
 
 
 def continued(lists: Arrays, tile: Array, numbers: Array, positions: Array, depth: int) -> Arrays:
-    """Lengthen the lists with the nearest of the other items of `tile`, a row of the matrix each.
-
-    A list's distances may be refined or re-ranked, and so on another scale than the matrix's: past
-    its end, none is reported below its last.
-    """
+    """Lengthen the lists with the nearest of the other items of `tile`, rows of the matrix."""
     candidates = pack(tile, numbers)
     np.put_along_axis(candidates, lists["neighbors"], NOTHING, axis=1)
     candidates.sort(axis=1)
     distances, rest = unpack(candidates[:, : depth - lists["neighbors"].shape[1]])
+    lifted = past(distances, lists["distances"][:, -1:], distances[:, :1])
     return {
         "neighbors": np.hstack([lists["neighbors"], positions[rest]]),
-        "distances": np.hstack(
-            [lists["distances"], np.maximum(distances, lists["distances"][:, -1:])]
-        ),
+        "distances": np.hstack([lists["distances"], lifted]),
     }
 
 
@@ -44,6 +40,25 @@ def rescaled(snapshot: Snapshot, rows: slice | Array, columns: slice, tile: Arra
         return tile
     numbers = snapshot.numbering.numbers
     return reranker.rescale(snapshot.model, numbers[rows], numbers[columns], tile)
+
+
+def matrix_bands(snapshot: Snapshot, raw: bool) -> Iterator[Array]:
+    """The refined matrix, or the re-ranked one, some rows at a time."""
+    everything = slice(0, len(snapshot))
+    is_reranked = snapshot.has("reranked") and not raw
+    refined = (
+        snapshot.lists(everything, raw) if snapshot.has("refined") and not is_reranked else None
+    )
+
+    def band(rows: slice) -> Array:
+        dense = snapshot.dense_block(rows, everything)
+        if is_reranked:
+            tile = rescaled(snapshot, rows, everything, dense)
+            return reranked_band(tile, snapshot.lists(rows, raw))
+        return refined_band(dense, rows, refined) if refined else dense
+
+    bands = slices(len(snapshot), max(1, BAND_CELLS // 2 // len(snapshot)))
+    return in_threads(functools.partial(band, rows) for rows in bands)
 
 
 def ranked(

@@ -30,6 +30,10 @@ class Numbering:
         return _relabelled(lists, self.numbers, self.positions)
 
 
+def numbers_by_content(keys: Array) -> Array:
+    return np.argsort(np.argsort(keys, kind="stable")).astype(np.int32)
+
+
 def _relabelled(lists: Arrays, old_of_new: Array, new_of_old: Array) -> Arrays:
     return {
         name: (new_of_old[array] if name == "neighbors" else array)[old_of_new]

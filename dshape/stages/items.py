@@ -7,6 +7,7 @@ import numpy as np
 
 from dshape.arrays import Array, Arrays, concatenate, take
 from dshape.errors import InputError
+from dshape.stages.corpus import numbers_by_content
 from dshape.stages.describing import State
 from dshape.stages.inventory import Shelf
 
@@ -60,10 +61,6 @@ def settle_items(
         np.arange(count, dtype=np.int32) if by_row else numbers_by_content(items["key"])
     )
     return Items(items, skipped, _reusable(old, items, last), next_id + len(fresh))
-
-
-def numbers_by_content(keys: Array) -> Array:
-    return np.argsort(np.argsort(keys, kind="stable")).astype(np.int32)
 
 
 def _reusable(old: Array, items: Arrays, last: Arrays | None) -> Array:

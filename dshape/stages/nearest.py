@@ -31,6 +31,12 @@ def best(parts: list[Array], kept: int) -> Array:
     return np.ascontiguousarray(joined[:, :kept])
 
 
+def nearest_of(distances: Array, numbers: Array, length: int) -> tuple[Array, Array]:
+    """For one outside query: the numbers of its nearest, and their distances."""
+    found, nearest = unpack(np.sort(np.partition(pack(distances, numbers), length - 1)[:length]))
+    return nearest, found
+
+
 def as_lists(candidates: Array, own: Array, positions: Array) -> Arrays:
     """Ranked lists by position, each led by the item itself."""
     distances, numbers = unpack(candidates)

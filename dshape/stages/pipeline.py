@@ -85,8 +85,7 @@ class Pipeline:
             shelves = [inventory.stock(origin) for origin in origins]
             if not any(shelf.names for shelf in shelves):
                 raise InputError("no item would be left in the collection")
-            next_id = self.last.next_id if self.last else 0
-            items = settle_items(shelves, self._last_items(), next_id, self.job.reads_table)
+            items = settle_items(shelves, *self._last_items(), self.job.reads_table)
             skipped = list(
                 map(Skipped, *(c[:SHOWN_SKIPS].tolist() for c in items.skipped.values()))
             )
@@ -97,11 +96,16 @@ class Pipeline:
             )
         return items, tuple(inventory.segments)
 
-    def _last_items(self) -> Arrays | None:
+    def _last_items(self) -> tuple[Arrays | None, int]:
+        """The last generation's items, and the first id that is free."""
+        if self.last is None:
+            return None, 0
         try:
-            return self._group(self.last.groups["items"]).read() if self.last else None
+            names = ("name", "id", "digest", "key")
+            return self._group(self.last.groups["items"]).read(names=names), self.last.next_id
         except DamagedStore:
-            return None
+            # A first generation's ids can be made again. Others are lost, and are not reused.
+            return None, 0 if self.last.number == 1 else self.last.next_id
 
     def _fit(self, items: Items, segments: tuple[Segment, ...], name: str) -> tuple[Corpus, int]:
         keys = items.columns["key"]
