@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dshape.errors import DamagedStore, InputError, UnusableImage
     from dshape.in_memory import Features, Reranked, describe, pairwise, rerank
     from dshape.reranking.reranker import Reranker
-    from dshape.runs import add, remove, run
+    from dshape.runs import add, dry_run, remove, run
 
 __all__ = [
     "Collection",
@@ -24,6 +24,7 @@ __all__ = [
     "View",
     "add",
     "describe",
+    "dry_run",
     "open",
     "pairwise",
     "remove",
@@ -38,7 +39,7 @@ _HOMES = {
     "errors": ("DamagedStore", "InputError", "UnusableImage"),
     "in_memory": ("Features", "Reranked", "describe", "pairwise", "rerank"),
     "reranking.reranker": ("Reranker",),
-    "runs": ("add", "remove", "run"),
+    "runs": ("add", "dry_run", "remove", "run"),
 }
 
 

@@ -1,54 +1,30 @@
-"""`run`, `add` and `remove`: take the writer's lock, find a cluster, publish a generation."""
+"""`run`, `dry_run`, `add` and `remove`: from a caller's arguments to a change of a store."""
 
 import contextlib
 import functools
-import logging
 import os
-import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, cast
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-import msgspec
-from dask.utils import parse_bytes
 from distributed import Client, KilledWorker
 
 from dshape import terminal
-from dshape.cluster import check_workers, connect, dashboard, resources
-from dshape.cluster.shipping import ship_code
 from dshape.collection import Collection
 from dshape.errors import InputError
-from dshape.inputs.source import Source
 from dshape.job.job import Job, resolve
 from dshape.job.layers import Layer, read_job_file
 from dshape.job.options import Resources
 from dshape.locations import absolute
-from dshape.progress import TOPIC, Progress
 from dshape.results.snapshot import current_generation
 from dshape.stages import listing
 from dshape.stages.describe import Reader
-from dshape.stages.describing import Piece
-from dshape.stages.monitor import Listener, Monitor
-from dshape.stages.pipeline import Pipeline
-from dshape.stages.runner import Runner
-from dshape.stages.survey import refuse_other_than_silhouettes
-from dshape.store.lock import writer_lock
-from dshape.store.manifest import (
-    FORMAT,
-    Generation,
-    Manifest,
-    Segment,
-    delete_superseded,
-    read_manifest,
-    write_manifest,
-    write_progress,
-)
+from dshape.stages.monitor import Listener
+from dshape.stages.projection import Projection
+from dshape.store.manifest import Generation, read_manifest
 from dshape.store.store import Store
+from dshape.writer import Intake, Writer
 
 Location = str | os.PathLike[str]
-SAVE_SECONDS = 2.0
-"""Between writes of the progress that `dshape status` shows."""
-
-log = logging.getLogger("dshape")
 
 
 def run(
@@ -67,19 +43,43 @@ def run(
     `job` is a job file, or its content as a dict. `settings` override it, and what both omit comes
     from the store. `replace` allows another source, or files that have vanished from this one.
     """
+    with _reporting(progress) as draw:
+        opened, work, where, intake = _prepare(source, store, job, trust, settings)
+        location = intake.reader.source.location
+        change = functools.partial(
+            listing.after_run, source=location, pieces=intake.pieces, replace=replace
+        )
+        Writer(opened, work, where, client, draw).write(change, intake)
+    return Collection(opened.location, job=work)
+
+
+def dry_run(
+    source: Location,
+    store: Location,
+    *,
+    client: Client | None = None,
+    job: Location | Layer | None = None,
+    trust: bool = False,
+    **settings: Any,
+) -> Projection:
+    """What `run` would do and cost, from a trial on a few images. Nothing is written."""
+    with _reporting(shown=False):
+        opened, work, where, intake = _prepare(source, store, job, trust, settings)
+        return Writer(opened, work, where, client, []).project(intake)
+
+
+def _prepare(
+    source: Location, store: Location, job: Location | Layer | None, trust: bool, settings: Layer
+) -> tuple[Store, Job, Resources, Intake]:
     opened = Store(absolute(store))
     manifest = read_manifest(opened)
+    stored = manifest.job if manifest else {}
     layers = [read_job_file(job) if isinstance(job, str | os.PathLike) else job or {}, settings]
-    work, where = resolve(*layers, stored=manifest.job if manifest else None, trust=trust)
-    with _reporting(progress) as draw:
-        reader = Reader.open(work, absolute(source))
-        pieces = reader.pieces()
-        if not (manifest or work.segmentation.objects or any("descriptor" in g for g in layers)):
-            refuse_other_than_silhouettes(cast(Source, reader.source), pieces, work.segmentation)
-        change = functools.partial(
-            listing.after_run, source=reader.source.location, pieces=pieces, replace=replace
-        )
-        return _write(opened, work, where, client, draw, change, (reader, pieces[0]))
+    work, where = resolve(*layers, stored=stored, trust=trust)
+    reader = Reader.open(work, absolute(source))
+    by_default = not any("descriptor" in layer for layer in (*layers, stored))
+    unsure = by_default and not work.segmentation.objects
+    return opened, work, where, Intake(reader, reader.pieces(), must_be_silhouettes=unsure)
 
 
 def add(
@@ -106,7 +106,8 @@ def add(
             )
             return listing.after_add(store, last, location, named)
 
-        return _write(opened, work, where, client, draw, change, (reader, pieces[0]))
+        Writer(opened, work, where, client, draw).write(change, Intake(reader, pieces, False))
+    return Collection(opened.location, job=work)
 
 
 def remove(
@@ -126,7 +127,8 @@ def remove(
         return listing.after_remove(store, current_generation(store), listed)
 
     with _reporting(progress) as draw:
-        return _write(opened, work, where, client, draw, change, None)
+        Writer(opened, work, where, client, draw).write(change, None)
+    return Collection(opened.location, job=work)
 
 
 def _reopen(store: Location, trust: bool, settings: Layer) -> tuple[Store, Job, Resources]:
@@ -151,116 +153,3 @@ def _reporting(shown: bool) -> Iterator[list[Listener]]:
             "a task killed its worker several times, most likely for lack of memory; "
             "give the workers more, or lower --chunk, and the same command resumes"
         ) from error
-
-
-def _write(
-    store: Store,
-    job: Job,
-    where: Resources,
-    client: Client | None,
-    listeners: list[Listener],
-    change: listing.Change,
-    probe: tuple[Reader, Piece] | None,
-) -> Collection:
-    memory = _bytes(where.memory)
-    with writer_lock(store.location) as confirm_lock:
-        found = read_manifest(store)
-        last = found.generation if found else None
-        if found is None:
-            write_manifest(store, Manifest(FORMAT, job.record))
-        origins = change(store, last)
-        manifest = Manifest(FORMAT, job.record, last, found.drafts if found else ())
-        write_manifest(store, manifest)
-
-        def record_draft(segment: Segment) -> None:
-            nonlocal manifest
-            manifest = msgspec.structs.replace(manifest, drafts=(*manifest.drafts, segment))
-            confirm_lock()
-            write_manifest(store, manifest)
-
-        with (
-            connect(
-                where.cluster,
-                workers=where.workers,
-                memory=memory,
-                processes=where.processes,
-                kubernetes=where.kubernetes,
-                client=client,
-            ) as connected,
-            _running(connected, store, job, listeners, probe) as runner,
-        ):
-            continued = last if last and last.origins[0].source == origins[0].source else None
-            known = (*(last.segments if last else ()), *manifest.drafts)
-            made = Pipeline(runner, job, where.chunk, continued).run(origins, known, record_draft)
-            seconds = {stage.name: stage.seconds for stage in runner.monitor.progress.stages}
-            if last and (made.groups, made.job) == (last.groups, last.job):
-                made = msgspec.structs.replace(made, number=last.number, seconds=last.seconds)
-            else:
-                number = last.number + 1 if last else 1
-                made = msgspec.structs.replace(made, number=number, seconds=seconds)
-            confirm_lock()
-            manifest = Manifest(FORMAT, job.record, made)
-            write_manifest(store, manifest)
-        delete_superseded(store, manifest)
-    return Collection(store.location, job=job)
-
-
-@contextlib.contextmanager
-def _running(
-    client: Client,
-    store: Store,
-    job: Job,
-    listeners: list[Listener],
-    probe: tuple[Reader, Piece] | None,
-) -> Iterator[Runner]:
-    def announce(progress: Progress) -> None:
-        client.log_event(TOPIC, msgspec.to_builtins(progress))
-
-    sample = (probe[0].source, probe[1]) if probe else None
-    check_workers(client, functools.partial(_check_visible, store, sample))
-    ship_code(client, filter(None, [*(term.view for term in job.recipe.terms), job.reranker]))
-    dashboard.install(client)
-    monitor = Monitor(Progress(store.location), [*listeners, announce, _saver(store)])
-    try:
-        yield Runner(client, store, monitor, resources(client)[0])
-    except BaseException:
-        # Whatever stopped the run may stop this too, and is the better thing to report.
-        with contextlib.suppress(Exception):
-            monitor.finish("stopped")
-        raise
-    monitor.finish("finished")
-    client.run(store.forget, on_error="ignore")
-
-
-def _saver(store: Store) -> Callable[[Progress], None]:
-    saved = -SAVE_SECONDS
-
-    def save(progress: Progress) -> None:
-        nonlocal saved
-        if progress.state != "running" or time.monotonic() - saved >= SAVE_SECONDS:
-            saved = time.monotonic()
-            write_progress(store, progress)
-
-    return save
-
-
-def _check_visible(store: Store, sample: tuple[Any, Piece] | None) -> None:
-    """Runs on each worker."""
-    try:
-        if read_manifest(store) is None:
-            raise InputError(f"the store {store.location} is not there; use S3 or a shared volume")
-        if sample:
-            source, piece = sample
-            _ = source.rows(slice(0, 1)) if piece.part else list(source.read([piece.name]))
-    except OSError as error:
-        raise InputError(f"{error}; workers must see the source and the store") from None
-
-
-def _bytes(size: str | int | None) -> int | None:
-    try:
-        parsed = None if size is None else int(parse_bytes(size))
-    except ValueError:
-        parsed = 0
-    if parsed is not None and parsed < 10**6:
-        raise InputError(f"bad setting memory: {size} is not a size such as 8GB")
-    return parsed

@@ -77,6 +77,7 @@ def build_parser() -> argparse.ArgumentParser:
     for starting in (run, submit):
         _job_flags(starting, Options, Resources)
         _switch(starting, "--replace", "accept another source, or drop files that have vanished")
+    _switch(run, "--dry-run", "only print the plan, with its projected time, memory and disk")
     _switch(submit, "--dry-run", "only print the manifest")
 
     status = command("status", "reading", "show a running or finished store", store=_STORE)

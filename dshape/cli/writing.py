@@ -21,13 +21,12 @@ TOLERATED_SHARE = 0.05
 
 
 def run(arguments: argparse.Namespace) -> None:
+    places, job = (arguments.source, arguments.store), _job(arguments)
+    if arguments.dry_run:
+        print(runs.dry_run(*places, job=job, trust=arguments.trust, **arguments.settings))
+        return
     collection = runs.run(
-        arguments.source,
-        arguments.store,
-        job=_job(arguments),
-        replace=arguments.replace,
-        trust=arguments.trust,
-        **arguments.settings,
+        *places, job=job, replace=arguments.replace, trust=arguments.trust, **arguments.settings
     )
     _conclude(collection, arguments.store, items_before=0, skipped_before=0)
 

@@ -24,6 +24,10 @@ class Refinement(Settings, frozen=True):
     def sweeps(self) -> int:
         raise NotImplementedError
 
+    def pairs_per_item(self, length: int) -> float:
+        """Roughly how many pairs all sweeps measure, with lists of this length."""
+        return 2.0 * length
+
     def sweep(self, number: int, state: Arrays, rows: slice, measure: Measure) -> Arrays:
         raise NotImplementedError
 

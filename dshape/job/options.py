@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from dshape.errors import InputError
 from dshape.job.kubernetes import Kubernetes
 from dshape.settings import Settings
 
@@ -60,3 +61,16 @@ class Resources(Settings, frozen=True):
         Meta(description="Items in a task; by default sized to each stage."),
     ] = None
     kubernetes: Kubernetes = Kubernetes()
+
+    def __post_init__(self) -> None:
+        if self.memory is not None and (self.memory_bytes or 0) < 10**6:
+            raise InputError(f"bad setting memory: {self.memory} is not a size such as 8GB")
+
+    @property
+    def memory_bytes(self) -> int | None:
+        from dask.utils import parse_bytes
+
+        try:
+            return None if self.memory is None else int(parse_bytes(self.memory))
+        except ValueError:
+            return None

@@ -12,7 +12,6 @@ from dshape.fingerprint import fingerprint
 from dshape.job.job import Job
 from dshape.stages.describe import Reader, complete_segment
 from dshape.stages.describing import Piece, State
-from dshape.stages.plan import describe_chunk
 from dshape.stages.runner import Runner
 from dshape.store.group import Group
 from dshape.store.manifest import Origin, Segment
@@ -50,13 +49,13 @@ class Inventory:
         runner: Runner,
         job: Job,
         known: Sequence[Segment],
-        chunk: int | None,
+        chunk_for: Callable[[int, int], int],
         record_draft: Callable[[Segment], None],
     ) -> None:
         self.segments: list[Segment] = []
         self._runner = runner
         self._job = job
-        self._chunk = chunk
+        self._chunk_for = chunk_for
         self._record_draft = record_draft
         self._known = [s for s in dict.fromkeys(known) if s.describer == job.describer]
         self._outcomes: dict[Segment, Arrays] = {}
@@ -116,9 +115,7 @@ class Inventory:
 
     def _begin(self, source: str, pieces: list[Piece]) -> Segment:
         entries = save_pieces(self._runner.store, pieces)
-        chunk = self._chunk or describe_chunk(
-            self._job, len(pieces), self._reader(source).row_bytes
-        )
+        chunk = self._chunk_for(len(pieces), self._reader(source).row_bytes)
         # The segments before it count too: one with the same entries may have found them gone.
         name = fingerprint(source, entries, self._job.describer, chunk, self.segments)
         segment = Segment(source, entries, self._job.describer, name, len(pieces), chunk)

@@ -1,6 +1,5 @@
 """The one path that every job takes, from listed sources to a generation ready to publish."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +16,7 @@ from dshape.stages.describe import SHOWN_SKIPS
 from dshape.stages.fit import fit, has_outgrown, sample_positions
 from dshape.stages.inventory import Inventory
 from dshape.stages.items import Items, settle_items
-from dshape.stages.plan import Plan, make_plan
+from dshape.stages.plan import Plan, describe_chunk, make_plan
 from dshape.stages.rank import rank_stored
 from dshape.stages.ranking import Ranking
 from dshape.stages.refine import publish_refined, refine
@@ -26,8 +25,6 @@ from dshape.stages.runner import Runner
 from dshape.stages.stream import stream
 from dshape.store.group import Group
 from dshape.store.manifest import Generation, Origin, Segment
-
-log = logging.getLogger("dshape")
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,7 @@ class Pipeline:
     job: Job
     chunk: int | None
     last: Generation | None
+    shrink: int
 
     def run(
         self,
@@ -46,10 +44,9 @@ class Pipeline:
         record_draft: Callable[[Segment], None],
     ) -> Generation:
         items, segments = self._describe(origins, known, record_draft)
-        plan = make_plan(self.job, count(items.columns), self.chunk)
+        plan = make_plan(self.job, count(items.columns), self.chunk, self.shrink)
         progress = self.runner.monitor.progress
         progress.items, progress.plan = plan.items, plan.name
-        log.info("Plan: %s.", plan)
         groups = {
             "items": self._save("items", items.columns),
             "skipped": self._save("skipped", items.skipped),
@@ -81,7 +78,7 @@ class Pipeline:
     ) -> tuple[Items, tuple[Segment, ...]]:
         monitor = self.runner.monitor
         with monitor.stage("describe", "rows" if self.job.reads_table else "images"):
-            inventory = Inventory(self.runner, self.job, known, self.chunk, record_draft)
+            inventory = Inventory(self.runner, self.job, known, self._describe_chunk, record_draft)
             shelves = [inventory.stock(origin) for origin in origins]
             if not any(shelf.names for shelf in shelves):
                 raise InputError("no item would be left in the collection")
@@ -95,6 +92,9 @@ class Pipeline:
                 f"{origins[-1].source} has no usable image ({skipped[0].name}: {skipped[0].reason})"
             )
         return items, tuple(inventory.segments)
+
+    def _describe_chunk(self, entries: int, row_bytes: int) -> int:
+        return self.chunk or describe_chunk(self.job, entries, row_bytes, self.shrink)
 
     def _last_items(self) -> tuple[Arrays | None, int]:
         """The last generation's items, and the first id that is free."""

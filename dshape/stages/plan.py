@@ -25,12 +25,12 @@ def list_length(job: Job, items: int) -> int:
     return min(items, max(wanted, job.reranker.list_length if job.reranker else 0))
 
 
-def describe_chunk(job: Job, entries: int, row_bytes: int) -> int:
+def describe_chunk(job: Job, entries: int, row_bytes: int, shrink: int) -> int:
     """Entries in a task: a second's worth, but a dozen tasks for a small collection."""
     if job.reads_table:
-        return max(1, min(32_768, 32 * 2**20 // row_bytes))
+        return max(1, min(32_768, 32 * 2**20 // row_bytes) // shrink)
     seconds = job.recipe.image_seconds
-    return _within(entries // 12, 0.1 / seconds, min(2 * TASK_SECONDS / seconds, 2048))
+    return _within(entries // 12, 0.1 / seconds, min(2 * TASK_SECONDS / seconds, 2048) / shrink)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Plan:
     """Items along a side of one task's part of the matrix."""
     refine_chunk: int
     rerank_chunk: int
+    shrink: int
+    """By how much tasks are made smaller than usual, to fit the memory."""
 
     @property
     def kept(self) -> int:
@@ -58,7 +60,7 @@ class Plan:
         return f"{self.name} ({kept[self.name]}): {self.items:,} items, lists of {self.list_length}"
 
 
-def make_plan(job: Job, items: int, chunk: int | None) -> Plan:
+def make_plan(job: Job, items: int, chunk: int | None, shrink: int = 1) -> Plan:
     """The name and the list length follow from the job and the item count, not from hardware."""
     seconds = job.recipe.pair_seconds
     name: str = job.options.plan
@@ -71,9 +73,10 @@ def make_plan(job: Job, items: int, chunk: int | None) -> Plan:
         name,
         items,
         list_length(job, items),
-        tile=chunk or tile,
+        tile=chunk or max(1, tile // shrink),
         refine_chunk=chunk or _within(math.ceil(items / 8), 64, max(1024, items / 256)),
-        rerank_chunk=chunk or _within(math.ceil(items / 16), 4096, 32_768),
+        rerank_chunk=chunk or _within(math.ceil(items / 16), 4096, 32_768 / shrink),
+        shrink=shrink,
     )
 
 

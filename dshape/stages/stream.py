@@ -104,7 +104,12 @@ def _wave_width(done: int, known: int, corpus: Corpus, plan: Plan, lists: Group,
     seconds = rows * lists.chunk * corpus.recipe.pair_seconds
     size = 2 * rows * 8 * max(8, 2 * plan.kept // max(done, 1))
     tasks = 4 * rows / lists.chunk
-    return max(1, int(cores * min(WAVE_SECONDS / seconds, WAVE_BYTES / size, WAVE_TASKS / tasks)))
+    return max(
+        1,
+        int(
+            cores * min(WAVE_SECONDS / seconds, WAVE_BYTES / plan.shrink / size, WAVE_TASKS / tasks)
+        ),
+    )
 
 
 def _wave(

@@ -1,0 +1,131 @@
+"""A job's time, memory and disk, before it starts; and the size of task that fits the memory.
+
+A trial measures what depends on the images, the descriptor and the processor. The constants here
+are what the stages add to that, as `make bench` measures it.
+"""
+
+import math
+from dataclasses import dataclass
+
+from dask.utils import format_time
+
+from dshape.errors import InputError
+from dshape.job.job import Job
+from dshape.stages.plan import Plan, describe_chunk, make_plan
+from dshape.stages.trial import Trial
+from dshape.store.segments import MAPPED_BYTES
+
+START_SECONDS = 1.5
+BOOKKEEPING_SECONDS = 25e-6
+"""For each item, on one core whatever the cluster: listing, naming, numbering."""
+EFFICIENCY = 0.9
+FOLD_SECONDS = 3e-7
+"""For each place of a list, to select and store it."""
+RERANK_SECONDS = 1e-6
+"""Likewise, to re-rank it."""
+PRUNED_PAIRS = 2000
+"""For each item."""
+
+PROCESS_BYTES = 330e6
+CLIENT_BYTES = 900
+"""For each item."""
+LIST_COPIES = {"none": 1.0, "refine": 3.0, "rerank": 5.0}
+"""How many copies of all the lists a worker process holds, at the worst moment of each stage."""
+
+SHRINKS = (1, 2, 4, 8, 16)
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    memory: int
+    """In all; 0 where the cluster states no limit."""
+    processes: int = 1
+
+
+@dataclass(frozen=True)
+class Projection:
+    plan: Plan
+    seconds: float
+    memory: float
+    """At the peak, over all processes. Mapped features count as page cache, not here."""
+    disk: float
+    scratch: float
+    """The temporary copy of the features, in each worker process."""
+    machine: Machine
+
+    def __str__(self) -> str:
+        scratch = f" and {_size(self.scratch)} of scratch a worker" if self.scratch else ""
+        return (
+            f"Plan: {self.plan}.\nProjected on {self.machine.cores} cores: "
+            f"{format_time(self.seconds)}, {_size(self.memory)} of memory, "
+            f"{_size(self.disk)} of store{scratch}."
+        )
+
+
+def project(job: Job, items: int, trial: Trial, machine: Machine, chunk: int | None) -> Projection:
+    """With the largest tasks that fit. A job that cannot fit is refused, saying what would."""
+
+    def attempt(count: int, shrink: int) -> Projection:
+        return _projection(job, make_plan(job, count, chunk, shrink), trial, machine)
+
+    for shrink in SHRINKS:
+        projection = attempt(items, shrink)
+        if not machine.memory or projection.memory <= machine.memory:
+            return projection
+    counts = (int(items * 0.9**step) for step in range(1, 1 + int(math.log(items) * 9.5)))
+    fitting = next((n for n in counts if n and attempt(n, shrink).memory <= machine.memory), 0)
+    fewer = f", shorter lists (--neighbors), or about {fitting:,} items at most" if fitting else ""
+    raise InputError(
+        f"{items:,} items need {_size(projection.memory)} of memory and there is "
+        f"{_size(machine.memory)}; it would fit with --memory {_size(1.1 * projection.memory)}"
+        f"{fewer}"
+    )
+
+
+def _projection(job: Job, plan: Plan, trial: Trial, machine: Machine) -> Projection:
+    sizes = [plan.items * size for size in trial.feature_bytes]
+    held = sum(size for size in sizes if size <= MAPPED_BYTES)
+    lists = 8 * plan.items * plan.list_length
+    stored_lists = 1 + 2 * bool(job.recipe.refinement) + 2.5 * bool(job.reranker)
+    matrix = 4 * plan.items**2 if plan.name == "stored" else 0
+    stage = "rerank" if job.reranker else "refine" if job.recipe.refinement else "none"
+    worker = PROCESS_BYTES + held + LIST_COPIES[stage] * lists
+    return Projection(
+        plan,
+        seconds=START_SECONDS
+        + BOOKKEEPING_SECONDS * plan.items
+        + _core_seconds(job, plan, trial) / (EFFICIENCY * machine.cores),
+        memory=CLIENT_BYTES * plan.items
+        + machine.processes * worker
+        + machine.cores * _task_bytes(job, plan, trial),
+        disk=sum(sizes) + plan.items * trial.fact_bytes + matrix + stored_lists * lists,
+        scratch=sum(sizes) - held,
+        machine=machine,
+    )
+
+
+def _core_seconds(job: Job, plan: Plan, trial: Trial) -> float:
+    pairs = plan.items / 2
+    if plan.name == "pruned":
+        pairs = min(pairs, PRUNED_PAIRS)
+    refinement = job.recipe.refinement
+    measured = refinement.pairs_per_item(plan.list_length) if refinement else 0
+    return plan.items * (
+        trial.item_seconds
+        + pairs * trial.pair_seconds
+        + measured * trial.costly_seconds
+        + plan.list_length * (FOLD_SECONDS + RERANK_SECONDS * bool(job.reranker))
+    )
+
+
+def _task_bytes(job: Job, plan: Plan, trial: Trial) -> float:
+    item = sum(trial.feature_bytes)
+    described = 3 * describe_chunk(job, plan.items, max(item, 1), plan.shrink) * (item + 12_288)
+    tile = min(plan.tile, plan.items)
+    compared = 12 * tile**2 if plan.name == "stored" else 96 * tile * plan.kept
+    return max(described * (not job.reads_table), compared)
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:.1f}GB" if size >= 1e9 else f"{math.ceil(size / 1e6)}MB"
