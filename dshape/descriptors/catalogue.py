@@ -30,7 +30,7 @@ VIEWS = {
 
 RECIPES: dict[str, str] = {
     "shape": "cfd256+0.6*bends+0.4*harmonics",
-    "photo": "0.5*psf90+1.5*colour+covariance+0.5*texture+junctions+0.5*layout",
+    "photo": "0.5*psf90+1.5*colour+covariance+0.75*texture+0.6*junctions+0.6*layout",
 }
 """Names for sums of dense views, written as on the command line: `psf90+0.5*lbp`."""
 

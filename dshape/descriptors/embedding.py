@@ -1,22 +1,27 @@
 """A pretrained vision model's summary of an image. It needs the `embedding` extra."""
 
+import contextlib
 import functools
+import os
 import threading
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+import PIL.Image
 from msgspec import Meta
 
-from dshape.arrays import Array, Arrays, slices
+from dshape.arrays import Array, Arrays
 from dshape.descriptors.image import Image
-from dshape.descriptors.vector import Metric, VectorView
+from dshape.descriptors.vector import RelativeView
 from dshape.errors import InputError
 
 _LOADING = threading.Lock()
 
 
-class Embedding(VectorView, frozen=True):
-    metric: Metric = "cosine"
+class Embedding(RelativeView, frozen=True):
+    """The model's pooled output, or else its first token."""
+
     model: Annotated[
         str, Meta(min_length=1, description="A Hugging Face vision model: its name, or a folder.")
     ] = "facebook/dinov2-small"
@@ -51,29 +56,76 @@ class _Network:
                 'run `pip install ".[embedding]"` in a clone of dshape.'
             ) from error
         torch.set_num_threads(1)  # Dask already runs a task on each core.
+        # Or else Transformers asks a service on the hub to convert a model without safetensors.
+        os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
         try:
-            self._processor = transformers.AutoImageProcessor.from_pretrained(
-                name, trust_remote_code=False
-            )
-            model, report = transformers.AutoModel.from_pretrained(
-                name, trust_remote_code=False, use_safetensors=True, output_loading_info=True
-            )
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise InputError(f"Cannot load the vision model {name!r}: {cause}") from error
-        self._pooled = not report["missing_keys"]
-        self._model = model.float().eval()
+            with _quiet(transformers.logging):
+                model, report = transformers.AutoModel.from_pretrained(
+                    name, trust_remote_code=False, use_safetensors=True, output_loading_info=True
+                )
+                self._processor = transformers.AutoImageProcessor.from_pretrained(
+                    name, trust_remote_code=False
+                )
+        except (OSError, ValueError, ImportError) as error:
+            cause = " ".join(str(error).split()).split(". ")[0].rstrip(".")
+            raise InputError(
+                f"Cannot load the model {name!r}: {cause}. Set `model` to the name or folder "
+                "of a Hugging Face vision model with safetensors weights."
+            ) from error
+        # Missing weights are drawn at random, anew in each process. Classifiers lack the pooler's.
+        missing = sorted(report["missing_keys"])
+        if needed := [key for key in missing if "pooler" not in key]:
+            raise InputError(f"The model {name!r} lacks the weights {needed[0]}: choose another.")
+        self._name, self._pooled = name, not missing
+        gpus = {"cuda": torch.cuda, "mps": torch.backends.mps}
+        self._device = next((kind for kind, gpu in gpus.items() if gpu.is_available()), "cpu")
+        self._model = model.to(self._device, torch.float32).eval()
+        self._turn = threading.Lock()
 
     def prepare(self, rgb: Array) -> Array:
-        return np.asarray(
-            self._processor(rgb, input_data_format="channels_last")["pixel_values"][0]
-        )
+        pixels = self._processor(PIL.Image.fromarray(rgb), return_tensors="pt")["pixel_values"][0]
+        return np.asarray(pixels.numpy(), np.float32)
 
     def embed(self, pixels: Array) -> Array:
+        if self._device == "cpu":
+            # One image fills a core, stays in its cache, and has the same bits in any batch.
+            return np.concatenate([self._run(one[None]) for one in pixels])
+        with self._turn:
+            return self._run(pixels)
+
+    def _run(self, pixels: Array) -> Array:
         import torch
 
+        # Models of both images and text, such as CLIP, have a method for the image alone.
+        forward = getattr(self._model, "get_image_features", self._model)
         with torch.inference_mode():
-            return self._model(pixel_values=torch.tensor(pixels)).pooler_output.numpy()
+            output = forward(pixel_values=torch.tensor(pixels, device=self._device))
+        vectors = np.asarray(self._summary(output).flatten(1).cpu().numpy())
+        if not np.isfinite(vectors).all():
+            raise InputError(f"The model {self._name!r} gives NaN or infinity: choose another.")
+        return vectors
+
+    def _summary(self, output: Any) -> Any:
+        if not hasattr(output, "last_hidden_state"):
+            return output
+        if self._pooled and getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output
+        states = output.last_hidden_state
+        return states[:, 0] if states.ndim == 3 else states.flatten(2).mean(2)
 
 
 _load = functools.cache(_Network)
+
+
+@contextlib.contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    """Keep Transformers' progress bars and loading reports out of dshape's own."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -12,11 +12,11 @@ CELL = 4
 HUES, SATURATIONS, VALUES, ROUGHNESSES = 12, 4, 3, 3
 
 
-def binary_patterns(grey: Array, threshold: int = 0) -> Array:
-    """The share of each of the 256 codes of which neighbours are `threshold` or more brighter."""
+def binary_patterns(grey: Array) -> Array:
+    """The share of each of the 256 codes of which neighbours are at least as bright."""
     padded = np.pad(grey, 1, "edge") if min(grey.shape) < 3 else np.array(grey, order="C")
     counts = np.zeros(256, np.int64)
-    _count_patterns(padded, threshold, np.empty(padded.shape[1] - 2, np.uint8), counts)
+    _count_patterns(padded, np.empty(padded.shape[1] - 2, np.uint8), counts)
     return np.asarray(counts / counts.sum())
 
 
@@ -39,7 +39,7 @@ def colour_counts(rgb: Array, roughness: Array, weights: Array) -> Array:
 
 
 def log_covariance(channels: Array, floor: float) -> Array:
-    """The matrix logarithm of the channels' covariance, as a vector of the same length (norm).
+    """The matrix logarithm of the channels' covariance, as a vector of the same norm.
 
     `floor` is added to each variance. `channels`, float32 with the channel first, is overwritten.
     """
@@ -54,11 +54,11 @@ def log_covariance(channels: Array, floor: float) -> Array:
 
 
 @kernel
-def _count_patterns(grey: Array, threshold: int, codes: Array, counts: Array) -> None:
+def _count_patterns(grey: Array, codes: Array, counts: Array) -> None:
     for y in range(len(grey) - 2):
         above, level, below = grey[y], grey[y + 1], grey[y + 2]
         for x in range(len(codes)):
-            bar = np.int16(level[x + 1] + threshold)
+            bar = level[x + 1]
             codes[x] = (
                 (level[x + 2] >= bar)
                 | (below[x + 2] >= bar) << 1

@@ -45,6 +45,8 @@ class Term:
 
     def scale(self, sample: Arrays, statistics: Arrays) -> float:
         """The median distance between items that differ, which outliers and copies leave alone."""
+        if self.own(statistics).get(SILENT, False):
+            return 0.0
         distances = self.block(sample, sample, statistics)
         return float(np.median(distances[distances > 0])) if distances.any() else 0.0
 
@@ -91,11 +93,9 @@ class Recipe:
             return statistics | {"factors": np.ones(1, np.float32)}
         few = take(sample, slice(SCALE_SIZE))
         weights = np.array([term.weight for term in self.dense], float)
-        silent = [bool(term.own(statistics).get(SILENT, False)) for term in self.dense]
         scales = np.array([term.scale(few, statistics) for term in self.dense])
-        heard = (scales > 0) & ~np.array(silent)
         # Should no view be left, keep them all: queries and later items still have to be ranked.
-        weights = weights * heard if (weights * heard).any() else weights
+        weights = weights * (scales > 0) if scales.any() else weights
         radii = [term.radius(few, statistics) for term in self.dense]
         return statistics | {
             "factors": (weights / np.where(scales > 0, scales, 1)).astype(np.float32),

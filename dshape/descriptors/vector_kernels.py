@@ -8,11 +8,17 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from dshape.arrays import Array
-from dshape.descriptors.vector_simd import HEIGHT, WIDTH, add_in_any_order, l1_patch, l2_patch
+from dshape.descriptors.vector_simd import (
+    HEIGHT,
+    LARGEST,
+    WIDTH,
+    add_in_any_order,
+    l1_patch,
+    l2_patch,
+)
 from dshape.jit import inline, kernel
 
 EUCLIDEAN, COSINE, L1 = range(3)
-LARGEST = float(np.finfo(np.float32).max)
 
 
 def measure(a: Array, b: Array, blocks: Array, centre: Array, metric: int) -> Array:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic
@@ -25,6 +26,7 @@ WIDTH = (
 CANCELLATION = 1 / 16
 """A squared distance below this share of the two squared norms has lost four bits or more."""
 UNDERFLOW = 1e-30
+LARGEST = float(np.finfo(np.float32).max)
 
 _LANES = ir.VectorType(ir.FloatType(), WIDTH)
 
@@ -96,11 +98,8 @@ def l1_patch(
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         emit = _Emitter(context, builder, signature, arguments)
-        emit.store(
-            emit.sums(
-                lambda x, y, total: builder.fadd(total, emit.call("fabs", builder.fsub(x, y)))
-            )
-        )
+        sums = emit.sums(lambda x, y, s: builder.fadd(s, emit.call("fabs", builder.fsub(x, y))))
+        emit.store([emit.call("minnum", total, _constant(LARGEST)) for total in sums])
 
     return types.void(rows, first, last, panel, out, start, stride), generate
 
