@@ -141,6 +141,7 @@ def _tile_map(source: ColumnDataSource) -> Any:
 
 def _cohesion_chart(source: ColumnDataSource) -> Any:
     chart = _chart()
+    chart.x_range.start = -0.2
     chart.line("iteration", "cohesion", source=source, color=ACCENT, line_width=2)
     points = chart.scatter(
         "iteration", "cohesion", source=source, size=8, color=ACCENT, fill_color="white"
@@ -152,7 +153,7 @@ def _cohesion_chart(source: ColumnDataSource) -> Any:
 def _size_chart(source: ColumnDataSource) -> Any:
     chart = _chart()
     chart.vbar(x="middle", width="width", top="clusters", source=source, color=ACCENT)
-    chart.y_range.start = 0
+    chart.x_range.start = chart.y_range.start = 0
     chart.yaxis.ticker = AdaptiveTicker(min_interval=1)
     chart.yaxis.formatter = NumeralTickFormatter(format="0,0")
     chart.add_tools(HoverTool(tooltips="@clusters{0,0} of size @sizes"))

@@ -61,9 +61,9 @@ def stages(progress: Progress) -> str:
 def skipped(progress: Progress) -> str:
     listed = len(progress.skipped)
     count = max(progress.skipped_count, listed)
-    subtitle = f"{count:,}" if count else "None"
+    subtitle = f"{count:,} in all" if count else "None"
     if listed < count:
-        subtitle += f", of which the first {listed:,} are listed"
+        subtitle += f"; the first {listed:,} are listed"
     rows = "".join(
         f"<tr><td>{escape(file.name)}</td><td>{escape(file.reason)}</td></tr>"
         for file in progress.skipped
