@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -37,6 +38,7 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` tidies up as Ctrl-C does.
     status = execute(sys.argv[1:])
     sys.stderr.flush()
     # All is written and closed. Python would now wait for kernels that Ctrl-C left running, and

@@ -171,8 +171,10 @@ def test_an_attached_run_that_fails_removes_its_cluster(job_file, bucket, images
     assert re.search("On 1 of 1 workers.*no S3 credentials", failed.stderr)
 
 
-@pytest.mark.parametrize("moment", ["Waiting for the pods", "Dashboard: "])
-def test_ctrl_c_removes_the_cluster(kubernetes, job_file, images, tmp_path, moment):
+@pytest.mark.parametrize(
+    ("moment", "stop"), [("Waiting for the pods", signal.SIGTERM), ("describe ", signal.SIGINT)]
+)
+def test_stopping_removes_the_cluster(kubernetes, job_file, images, tmp_path, moment, stop):
     options = ["--cluster", "kubernetes", "--job", job_file(), "--descriptor", "cfd", "--chunk", 1]
     with started("run", images, tmp_path / "a.zarr", *options, log=tmp_path / "log") as run:
         run.wait_for(lambda: moment in run.output(), moment)
@@ -181,6 +183,6 @@ def test_ctrl_c_removes_the_cluster(kubernetes, job_file, images, tmp_path, mome
             with urllib.request.urlopen(f"{address[1]}/health") as response:
                 assert response.read() == b"ok"
             assert listening_hosts(run.process.pid) == {LOOPBACK}
-        run.process.send_signal(signal.SIGINT)
+        run.process.send_signal(stop)
         assert run.process.wait(timeout=30) == 130, run.output()
         assert "Traceback" not in run.output()
