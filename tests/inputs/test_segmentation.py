@@ -82,6 +82,11 @@ def test_a_tightly_cropped_scan_is_no_photograph(lighting):
     assert Flag.PHOTOGRAPH not in flags
 
 
+def test_a_dirty_edge_is_not_taken_for_noise():
+    shade = np.maximum(MASK * (0.5 + 0.3 * X), 0.2 * (X < -0.99))
+    assert overlap(find(scanned(shade, "even", noise=0))[0], MASK) > 0.97
+
+
 def test_a_bar_alone_is_the_object():
     bar = (abs(X) < 0.7) & (abs(Y) < 0.05)
     assert np.array_equal(find(bar | disc(0.8, 0.8, 0.02))[0], bar)
@@ -186,7 +191,7 @@ def test_an_image_that_is_half_dark_and_half_light_is_doubtful():
 
 
 @pytest.mark.parametrize("lighting", ["even", "slope"])
-@pytest.mark.parametrize("noise", [1, 6])
+@pytest.mark.parametrize("noise", [1, 2, 6])
 def test_an_empty_scan_is_refused(lighting, noise):
     with pytest.raises(UnusableImage, match="nothing stands out"):
         find(scanned(0 * X, lighting, noise))

@@ -9,6 +9,8 @@ from dshape.inputs.imaging.pixels import bands, frozen
 GRID = 24
 # A cell within this many levels of the fitted surface is background.
 TOLERANCE = 5.0
+# With a smaller share of background in its rim, an image is not evened out.
+LEAST_SMOOTH = 0.4
 # Levels left beyond the evened background, so that its noise is not clipped.
 HEADROOM = 32
 
@@ -18,6 +20,8 @@ _TERMS = np.stack(
     [(_X ** (degree - up) * _Y**up).ravel() for degree in range(7) for up in range(degree + 1)], 1
 )
 _QUADRATIC, _QUARTIC, _SEXTIC = 6, 15, 28
+# A slight ridge keeps the surface tame where the object hides the background.
+_RIDGE = np.diag([1e-9] + [1e-2] * (_SEXTIC - 1))
 
 
 def flattened(levels: Array) -> tuple[Array, float] | None:
@@ -32,7 +36,7 @@ def flattened(levels: Array) -> tuple[Array, float] | None:
     for terms in (_QUADRATIC, _QUADRATIC, _QUARTIC, _QUARTIC, _QUARTIC, _SEXTIC, _SEXTIC):
         surface += _fit(cells - surface, abs(cells - surface) <= TOLERANCE, terms)
     smooth = float(np.mean(abs(cells - surface)[_RIM] <= TOLERANCE))
-    if smooth < 0.4:
+    if smooth < LEAST_SMOOTH:
         return None
     absorbing = cells.mean() < surface.mean()
     return _relit(levels, surface.reshape(GRID, GRID), absorbing), smooth
@@ -59,8 +63,6 @@ def _relit(levels: Array, surface: Array, absorbing: bool) -> Array:
 
 def _fit(cells: Array, chosen: Array, count: int) -> Array:
     terms = _TERMS[chosen, :count]
-    # The slight ridge keeps the surface tame where the object hides the background.
-    ridge = np.diag(np.arange(count) > 0) * 1e-2 + 1e-9 * np.eye(count)
-    weights = np.linalg.solve(terms.T @ terms + ridge, terms.T @ cells[chosen])
+    weights = np.linalg.solve(terms.T @ terms + _RIDGE[:count, :count], terms.T @ cells[chosen])
     surface: Array = _TERMS[:, :count] @ weights
     return surface

@@ -70,16 +70,18 @@ def _choose_cut(survey: Survey, settings: Segmentation) -> Cut:
     if cut := _cut_mask(survey, settings):
         return cut
     if survey.has_even_border():
-        return _cut_graded(survey, survey.noise(), settings)
+        return _cut_graded(survey, settings)
     if flattened := background.flattened(survey.levels):
         levels, smooth = flattened
         even = _denoised(Survey(levels))
         if smooth >= SMOOTH_RIM:
-            return _cut_mask(even, settings) or _cut_graded(even, even.noise(), settings)
-        if not survey.has_valley() and (cut := _cut_mask(even, settings)):
+            cut = _cut_mask(even, settings) or _cut_graded(even, settings)
+            if not (cut.flags and survey.is_mostly_backdrop()):
+                return cut
+        elif not survey.has_valley() and (cut := _cut_mask(even, settings)):
             return cut._replace(flags=Flag.DOUBTFUL)
     if survey.is_mostly_backdrop():
-        return _cut_graded(survey, 0, settings)._replace(flags=Flag.DOUBTFUL)
+        return _cut_graded(survey, settings)._replace(flags=Flag.DOUBTFUL)
     flags = Flag.DOUBTFUL if survey.has_valley() else Flag.DOUBTFUL | Flag.PHOTOGRAPH
     return _cut_at(survey, survey.split, settings)._replace(flags=flags)
 
@@ -112,11 +114,11 @@ def _cut_mask(survey: Survey, settings: Segmentation) -> Cut | None:
     return None if faint > 1.5 * (strong + overshoot) + 0.03 * area else cut
 
 
-def _cut_graded(survey: Survey, noise: float, settings: Segmentation) -> Cut:
+def _cut_graded(survey: Survey, settings: Segmentation) -> Cut:
     """Cut just clear of the background, which keeps what is translucent or thin."""
     backdrop = survey.backdrop
     light = survey.mean > backdrop if settings.polarity == "auto" else settings.polarity == "light"
-    noise *= NOISE_MARGIN
+    noise = NOISE_MARGIN * survey.noise()
     if light:
         contrast = survey.whole.quantile(0.9, low=max(survey.split, backdrop + noise)) - backdrop
     else:

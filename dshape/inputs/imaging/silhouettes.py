@@ -31,7 +31,7 @@ class Found(NamedTuple):
 def from_foreground(foreground: Foreground, pixels: Pixels, settings: Segmentation) -> Found:
     runs, bridges, doubtful = choose_pieces(foreground.runs, settings)
     left, top, right, bottom, area, level = run_kernels.measure(runs, pixels.grey)
-    if area < FEWEST_PIXELS and foreground.graded:
+    if area < FEWEST_PIXELS and foreground.graded and Flag.DOUBTFUL in foreground.flags:
         raise UnusableImage("nothing stands out from the background but specks")
     box = left, top, right, bottom
     mask = bridged = np.zeros((bottom - top + 2, right - left + 2), np.uint8)

@@ -18,10 +18,11 @@ class Histogram:
 
     def quantile(self, share: float, low: float = -1, high: float = 255) -> int:
         """Among the levels above `low`, up to and with `high`."""
-        return bisect_left(self._up_to, self._rank(low) + max(share * self.count(low, high), 0.5))
+        below = self._rank(low)
+        return bisect_left(self._up_to, below + max(share * (self._rank(high) - below), 0.5))
 
     def _rank(self, level: float) -> int:
-        return 0 if level < 0 else self._up_to[min(int(level), 255)]
+        return 0 if level < 0 else self.size if level > 255 else self._up_to[int(level)]
 
 
 class Survey:
@@ -65,7 +66,11 @@ class Survey:
         return self.whole.count(self.backdrop - 3, self.backdrop + 2) > 0.3 * self.whole.size
 
     def noise(self) -> float:
-        """The background's standard deviation, from the border's quartile that is not clipped."""
-        share = 0.25 if self.backdrop > 127 else 0.75
-        quartile = self.border.quantile(share, self.backdrop - 64, self.backdrop + 64)
-        return abs(quartile - self.backdrop) / 0.675
+        """The background's standard deviation, from the quartile that is not clipped.
+
+        Objects inflate it over the whole image, and dirty edges on the border: take the smaller.
+        """
+        share, level = 0.25 if self.backdrop > 127 else 0.75, self.backdrop
+        on_border = self.border.quantile(share, level - 64, level + 64)
+        overall = self.whole.quantile(share, level - 64, level + 64)
+        return min(abs(on_border - level), abs(overall - level)) / 0.675
