@@ -1,10 +1,10 @@
 import functools
-import os
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+
+from tests.public import DATA
 
 settings.register_profile(
     "seeded",
@@ -20,8 +20,6 @@ settings.load_profile("seeded")
 pytest_plugins = [
     f"tests.servers.{name}" for name in ("browser", "dask_processes", "kubernetes", "s3")
 ]
-
-DATA = Path(os.environ.get("DSHAPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,25 @@
+"""`python -m tests.benchmarks [NAME...]`: run them on a quiet machine."""
+
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.public import DATA
+
+USUAL = ("accuracy", "shapes", "photos", "vectors", "interfaces")
+LONG = ("plankton", "scale", "million")
+
+
+def main(names):
+    if unknown := set(names) - {*USUAL, *LONG}:
+        sys.exit(f"no benchmark {min(unknown)}; choose from {', '.join(USUAL + LONG)}")
+    if not DATA.is_dir():
+        sys.exit(f"the public collections are not in {DATA}; DSHAPE_DATA names their folder")
+    for name in names:
+        print(f"\n## {name}\n\n| Figure | Measured | Beside |\n| --- | --- | --- |", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            importlib.import_module(f"tests.benchmarks.{name}").measure(Path(folder))
+
+
+main(sys.argv[1:] or USUAL)

@@ -1,0 +1,75 @@
+"""Timing, peak memory, and the table that a benchmark prints."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from dask.system import CPU_COUNT
+
+CORES = CPU_COUNT
+JOBS = Path(__file__).parents[2] / "jobs"
+
+
+class Ran(NamedTuple):
+    seconds: float
+    memory: int
+    """The peak over all its processes, page cache aside."""
+    out: str
+    err: str
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.memory / 1e9:.2f} GB"
+
+
+def command(*arguments):
+    """One `dshape` command, from a cold start."""
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        [sys.executable, "-m", "dshape", *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    while True:
+        peak = max(peak, _memory(process))
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            out, err = process.communicate(timeout=0.1)
+            break
+    if process.returncode:
+        raise RuntimeError(err)
+    return Ran(time.perf_counter() - began, peak, out, err)
+
+
+def _memory(process):
+    with contextlib.suppress(psutil.Error):
+        usages = [member.memory_info() for member in (process, *process.children(recursive=True))]
+        return sum(usage.rss - getattr(usage, "shared", 0) for usage in usages)
+    return 0
+
+
+def best_run(source, folder, *flags, repeats=3):
+    """The quickest of a few fresh runs, which leaves numba's first compilation out."""
+    stores = [folder / f"store-{time.monotonic_ns()}" for _ in range(repeats)]
+    return min(command("run", source, store, *flags) for store in stores), stores[-1]
+
+
+def status(store):
+    return json.loads(command("status", store, "--json").out)
+
+
+def best_seconds(call, repeats=3):
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def report(figure, measured, beside=""):
+    print(f"| {figure} | {measured} | {beside} |", flush=True)
