@@ -34,7 +34,7 @@ class Constants(Settings, frozen=True):
     global_weight: Annotated[
         float, Meta(ge=0, description="Of the two distances and the angle difference (w_gr).")
     ] = 60
-    histogram_weight: Annotated[float, Meta(ge=0, description="Of the histograms (w_h).")] = 2.5
+    histogram_weight: Annotated[float, Meta(ge=0, description="Of the histograms (w_h).")] = 4
     area_threshold: Annotated[
         float, Meta(ge=0, description="Difference in area that is penalised (th_area).")
     ] = 0.7

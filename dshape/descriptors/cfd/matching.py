@@ -27,9 +27,14 @@ from dshape.simd import (
 )
 
 SERIES = 8
+MATCHED = 2
 LINEAR = 6
 COARSE_LEVELS = 63
 """The highest value in a coarse series: four of them add up within a byte."""
+MIRROR_MARGIN = round(0.02 / 2 * COARSE_LEVELS * LANES * 256)
+"""A mirror image whose coarse series fit worse than the other's by 0.02 a point is not measured."""
+TAILS = np.repeat(np.array([0, 255], np.uint8), LANES)
+"""Loaded from n on, it keeps the last n lanes: those that no whole vector has covered."""
 
 
 class Items(NamedTuple):
@@ -50,43 +55,38 @@ class Rules(NamedTuple):
     centre_share: int
     """Out of 256: the distance to the centre's part in matching, beside the opposite distance."""
     mirror: bool
-    first_step: int
+    step: int
+    """How many points to either side of the coarse offset to try at full length; 0 for none."""
     area_threshold: float
     perimeter_threshold: float
     penalty: float
 
 
 @inline
-def _differences(left: Any, right: Any, circular: bool) -> Any:
-    if circular:
-        left, right = absolute(left - right), full(0, np.uint8)
+def _differences(left: Any, right: Any) -> Any:
     return absolute(widen(left, np.int32) - widen(right, np.int32))
 
 
-@kernel
-def _l1(a: Array, i: int, b: Array, j: int, length: int) -> int:
-    sums = full(0, np.int32)
-    k = 0
-    while k < length - LANES:
-        sums = sums + absolute(widen(load(a, i + k), np.int32) - widen(load(b, j + k), np.int32))
-        k += LANES
-    tail = load(TAILS, length - k)
-    left, right = load(a, i + length - LANES) & tail, load(b, j + length - LANES) & tail
-    return total(sums + absolute(widen(left, np.int32) - widen(right, np.int32)))
+@inline
+def _l1(a: Array, i: int, b: Array, j: int, length: int) -> Any:
+    """Between `length` bytes from `a.flat[i]` on and from `b.flat[j]` on; at least one vector."""
+    last = length - LANES
+    tail = load(TAILS, (length - 1) % LANES + 1)
+    sums = _differences(load(a, i + last) & tail, load(b, j + last) & tail)
+    for k in range(0, last, LANES):
+        sums = sums + _differences(load(a, i + k), load(b, j + k))
+    return total(sums)
 
 
-@kernel
-def _circular_l1(a: Array, i: int, b: Array, j: int, length: int) -> int:
-    sums = full(0, np.uint16)
-    k = 0
-    while k < length - LANES:
+@inline
+def _circular_l1(a: Array, i: int, b: Array, j: int, length: int) -> Any:
+    """The same for angles, of which 256 make a turn."""
+    last = length - LANES
+    tail = load(TAILS, (length - 1) % LANES + 1)
+    sums = widen(absolute(load(a, i + last) - load(b, j + last)) & tail, np.uint16)
+    for k in range(0, last, LANES):
         sums = sums + widen(absolute(load(a, i + k) - load(b, j + k)), np.uint16)
-        k += LANES
-    last = absolute(load(a, i + length - LANES) - load(b, j + length - LANES))
-    return total(widen(sums + widen(last & load(TAILS, length - k), np.uint16), np.int32))
-
-
-TAILS = np.repeat(np.array([0, 255], np.uint8), LANES)
+    return total(widen(sums, np.int32))
 
 
 @kernel
@@ -102,19 +102,20 @@ def _unroll(a: Items, i: int, rings: Array, coarse: Array) -> None:
             for lap in range(2):
                 store(rings, (2 * series + lap) * points + k, values)
                 store(rings, (2 * (SERIES + series) + lap + 1) * points - LANES - k, mirrored)
-    for series in range(2):
+    for series in range(MATCHED):
         for lap in range(2):
             store(coarse, (2 * series + lap) * LANES, load(a.coarse, (2 * i + series) * LANES))
 
 
-@kernel
-def _coarse_search(coarse: Array, b: Array, j: int, centre_share: int, overlaps: Array) -> None:
+@inline
+def _coarse_search(coarse: Array, b: Array, j: int, centre_share: int, overlaps: Array) -> Any:
     """Try all coarse offsets at once, one in each lane, forwards and mirrored.
 
     As |x - y| = x + y - 2 min(x, y), the offset with the largest overlap has the least distance.
+    Returns by how much the best overlap forwards leads the best mirrored one.
     """
     forwards = mirrored = full(0, np.int32)
-    for series in range(2):
+    for series in range(MATCHED):
         forward_sum = mirrored_sum = full(0, np.uint16)
         for group in range(0, LANES, 4):
             forward_part = mirrored_part = full(0, np.uint8)
@@ -132,21 +133,28 @@ def _coarse_search(coarse: Array, b: Array, j: int, centre_share: int, overlaps:
         mirrored = mirrored + widen(mirrored_sum, np.int32) * share
     store(overlaps, 0, forwards)
     store(overlaps, LANES, mirrored)
-
-
-@kernel
-def _peak(overlaps: Array, mirrored: int, direction: int, points: int) -> int:
-    """The offset, counted in `direction`, at the top of a parabola through the best overlaps."""
-    start, last = mirrored * LANES, LANES - 1
-    steps = (lane_numbers(np.int32) * full(direction, np.int32)) & full(last, np.int32)
-    best = -largest(load(overlaps, start) * full(LANES, np.int32) - steps) & last
-    top = overlaps[start + (best * direction & last)]
-    rise = top - overlaps[start + ((best - 1) * direction & last)]
-    fall = top - overlaps[start + ((best + 1) * direction & last)]
-    return math.floor((best + (rise - fall) / max(2 * (rise + fall), 1)) * points / LANES + 0.5)
+    return largest(forwards) - largest(mirrored)
 
 
 @inline
+def _vertex(rise: int, fall: int) -> float:
+    """Where, from -1 to 1, three evenly spaced scores peak on the parabola through them."""
+    return min(max((rise - fall) / max(2 * (rise + fall), 1), -1.0), 1.0)
+
+
+@inline
+def _coarse_offset(overlaps: Array, mirrored: int, direction: int, points: int) -> int:
+    """The peak of the overlaps, in points. Ties and halves are settled in `direction`."""
+    start, last = mirrored * LANES, LANES - 1
+    steps = (lane_numbers(np.int32) * full(direction, np.int32)) & full(last, np.int32)
+    best = int(-largest(load(overlaps, start) * full(LANES, np.int32) - steps) & last)
+    top = overlaps[start + (best * direction & last)]
+    rise = top - overlaps[start + ((best - 1) * direction & last)]
+    fall = top - overlaps[start + ((best + 1) * direction & last)]
+    return direction * math.floor((best + _vertex(rise, fall)) * (points / LANES) + 0.5)
+
+
+@kernel
 def _ring_start(offset: int, mirrored: int, points: int) -> int:
     start = points - 1 - offset if mirrored else offset
     start += points if start < 0 else 0
@@ -154,21 +162,51 @@ def _ring_start(offset: int, mirrored: int, points: int) -> int:
     return 2 * SERIES * points * mirrored + start
 
 
-@kernel
-def _mismatch(rings: Array, start: int, b: Array, j: int, centre_share: int) -> int:
+@inline
+def _fine_offset(rings: Array, b: Array, j: int, offset: int, mirrored: int, rules: Rules) -> int:
+    """Correct a coarse offset by the matching distance, at full length, at it and to each side."""
     points = b.shape[2]
-    centre = _l1(rings, start, b, j * SERIES * points, points)
-    opposite = _l1(rings, start + 2 * points, b, (j * SERIES + 1) * points, points)
-    return centre_share * centre + (256 - centre_share) * opposite
+    before = _ring_start(offset - rules.step, mirrored, points)
+    middle = _ring_start(offset, mirrored, points)
+    after = _ring_start(offset + rules.step, mirrored, points)
+    last, tail = points - LANES, load(TAILS, (points - 1) % LANES + 1)
+    rise = fall = 0
+    for series in range(MATCHED):
+        ring, row = 2 * series * points, (j * SERIES + series) * points
+        fixed = load(b, row + last) & tail
+        at_before = _differences(load(rings, ring + before + last) & tail, fixed)
+        at_middle = _differences(load(rings, ring + middle + last) & tail, fixed)
+        at_after = _differences(load(rings, ring + after + last) & tail, fixed)
+        for k in range(0, last, LANES):
+            fixed = load(b, row + k)
+            at_before = at_before + _differences(load(rings, ring + before + k), fixed)
+            at_middle = at_middle + _differences(load(rings, ring + middle + k), fixed)
+            at_after = at_after + _differences(load(rings, ring + after + k), fixed)
+        share = 256 - rules.centre_share if series else rules.centre_share
+        rise += share * (total(at_before) - total(at_middle))
+        fall += share * (total(at_after) - total(at_middle))
+    return offset + int(np.rint(rules.step * _vertex(rise, fall)))
+
+
+@inline
+def _series_distance(rings: Array, start: int, b: Array, j: int, rules: Rules) -> float:
+    points, distance = b.shape[2], 0.0
+    for series in range(LINEAR):
+        ring, row = start + 2 * series * points, (j * SERIES + series) * points
+        distance += rules.weights[series] * _l1(rings, ring, b, row, points)
+    for series in range(LINEAR, SERIES):
+        ring, row = start + 2 * series * points, (j * SERIES + series) * points
+        distance += rules.weights[series] * _circular_l1(rings, ring, b, row, points)
+    return distance
 
 
 @kernel
 def compare(a: Items, b: Items, runs: Array, columns: Array, rules: Rules, out: Array) -> Any:
-    """For each run (i, first, last, base) and p from first to last: `out[base + p]` is the
-    distance from `a[i]` to `b[columns[p]]`. Returns the last pair's offset and mirror flag."""
+    """Set `out[base + p]` to the distance from `a[i]` to `b[columns[p]]`, for each p from first
+    up to last in each run (i, first, last, base). Returns the last pair's offset and mirroring."""
     points, bins = a.series.shape[2], a.histograms.shape[1]
     rings = np.empty(4 * SERIES * points, np.uint8)
-    coarse = np.empty(4 * LANES, np.uint8)
+    coarse = np.empty(2 * MATCHED * LANES, np.uint8)
     overlaps = np.empty(2 * LANES, np.int32)
     best_offset = best_mirrored = 0
     for run in range(len(runs)):
@@ -176,43 +214,26 @@ def compare(a: Items, b: Items, runs: Array, columns: Array, rules: Rules, out: 
         _unroll(a, i, rings, coarse)
         for p in range(runs[run, 1], runs[run, 2]):
             j = columns[p]
-            if a.hash[i] == b.hash[j]:
-                out[base + p] = best_offset = best_mirrored = 0
-                continue
-            _coarse_search(coarse, b.coarse, j, rules.centre_share, overlaps)
+            lead = _coarse_search(coarse, b.coarse, j, rules.centre_share, overlaps)
+            first_image = int(rules.mirror and lead < -MIRROR_MARGIN)
+            last_image = int(rules.mirror and lead <= MIRROR_MARGIN)
             least = np.inf
-            for mirrored in range(1 + rules.mirror):
+            for mirrored in range(first_image, last_image + 1):
                 direction = 1 if mirrored | (a.hash[i] < b.hash[j]) else -1
-                offset = direction * _peak(overlaps, mirrored, direction, points)
-                step = rules.first_step
-                if step:
-                    start = _ring_start(offset, mirrored, points)
-                    mismatch = _mismatch(rings, start, b.series, j, rules.centre_share)
-                while step:
-                    middle = offset
-                    for side in (direction, -direction):
-                        start = _ring_start(middle + side * step, mirrored, points)
-                        trial = _mismatch(rings, start, b.series, j, rules.centre_share)
-                        offset = middle + side * step if trial < mismatch else offset
-                        mismatch = min(mismatch, trial)
-                    step //= 2
-                start, distance = _ring_start(offset, mirrored, points), 0.0
-                for series in range(LINEAR):
-                    ring, row = start + 2 * series * points, (j * SERIES + series) * points
-                    distance += rules.weights[series] * _l1(rings, ring, b.series, row, points)
-                for series in range(LINEAR, SERIES):
-                    ring, row = start + 2 * series * points, (j * SERIES + series) * points
-                    distance += rules.weights[series] * _circular_l1(
-                        rings, ring, b.series, row, points
-                    )
+                offset = _coarse_offset(overlaps, mirrored, direction, points)
+                if rules.step:
+                    offset = _fine_offset(rings, b.series, j, offset, mirrored, rules)
+                start = _ring_start(offset, mirrored, points)
+                distance = _series_distance(rings, start, b.series, j, rules)
                 if distance < least:
                     least, best_offset, best_mirrored = distance, offset, mirrored
-            least += rules.weights[SERIES] * _l1(
-                a.histograms, i * bins, b.histograms, j * bins, bins
-            )
+            histograms = _l1(a.histograms, i * bins, b.histograms, j * bins, bins)
+            least += rules.weights[SERIES] * histograms
             area = abs(a.measures[i, 0] - b.measures[j, 0])
             perimeter = abs(a.measures[i, 1] - b.measures[j, 1])
             least *= rules.penalty if area > rules.area_threshold else 1.0
             least *= rules.penalty if perimeter > rules.perimeter_threshold else 1.0
+            if a.hash[i] == b.hash[j]:
+                least, best_offset, best_mirrored = 0.0, 0, 0
             out[base + p] = least
     return best_offset % points, best_mirrored

@@ -5,17 +5,20 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import xxhash
 
-from dshape.arrays import Array, Arrays, count, take
+from dshape.arrays import Array, Arrays, count, slices, stack, take
 from dshape.descriptors import contour as contours
 from dshape.descriptors.cfd import matching
 from dshape.descriptors.cfd.constants import Constants
 from dshape.descriptors.cfd.series import LINEAR, MATCHED, Profile, profile
 from dshape.descriptors.image import Image, Silhouette
 from dshape.descriptors.view import View
+from dshape.errors import InputError
 from dshape.simd import LANES
 
 STRIP_BYTES = 1 << 19
 """A tile is compared in strips of columns that stay in the processor's second cache."""
+HARMONICS = (16, 16, 12, 10, 10)
+"""How many of each of the first five series make the signature."""
 
 
 class Alignment(NamedTuple):
@@ -43,12 +46,12 @@ class CFD(Constants, View, frozen=True):
         """A profile as features."""
         linear, angles = shape.values[:LINEAR], shape.values[LINEAR:]
         series = np.rint(np.concatenate((linear * 255, angles * 256)))
-        measures = contours.area(shape.contour), contours.perimeter(shape.contour)
+        perimeter = contours.perimeter(shape.contour) * shape.relevant.mean()
         features = {
             "series": series.astype(np.uint16).astype(np.uint8),
             "coarse": _coarse(linear[:MATCHED]),
             "histograms": _histograms(linear, self.bins),
-            "measures": np.array(measures, np.float32),
+            "measures": np.array([contours.area(shape.contour), perimeter], np.float32),
         }
         digest = xxhash.xxh3_64_intdigest(b"".join(array.tobytes() for array in features.values()))
         return features | {"hash": np.array(digest, np.uint64)}
@@ -68,8 +71,7 @@ class CFD(Constants, View, frozen=True):
         last = np.minimum(first + width, row if a is b else columns)
         runs = np.column_stack((row, first, last, row * columns))[first < last]
         out = np.zeros((rows, columns), np.float32)
-        rules = self._rules(statistics)
-        matching.compare(_items(a), _items(b), runs, np.arange(columns), rules, out.reshape(-1))
+        self._compare(a, b, runs, np.arange(columns), statistics, out.reshape(-1))
         return out + out.T if a is b else out
 
     def pairs(self, a: Arrays, b: Arrays, i: Array, j: Array, statistics: Arrays) -> Array:
@@ -78,20 +80,43 @@ class CFD(Constants, View, frozen=True):
         last = np.append(first, len(i))[1:]
         (a, rows), (b, columns) = _reach(a, i[first]), _reach(b, j)
         runs = np.column_stack((rows, first, last, np.zeros_like(first)))
-        matching.compare(_items(a), _items(b), runs, columns, self._rules(statistics), out)
+        self._compare(a, b, runs, columns, statistics, out)
         return out
 
     def align(self, a: Arrays, b: Arrays, statistics: Arrays) -> Alignment:
         """How the points of `b` meet those of `a`. Each is one item, as `describe` returns it."""
-        one, other = (_items({name: array[None] for name, array in x.items()}) for x in (a, b))
         out, runs = np.empty(1, np.float32), np.array([[0, 0, 1, 0]])
-        rules = self._rules(statistics)
-        offset, mirrored = matching.compare(one, other, runs, np.arange(1), rules, out)
+        offset, mirrored = self._compare(
+            stack([a]), stack([b]), runs, np.arange(1), statistics, out
+        )
         return Alignment(offset, bool(mirrored), float(out[0]))
 
     def signature(self, features: Arrays, statistics: Arrays) -> Array:
-        spectra = np.abs(np.fft.rfft(features["coarse"].astype(np.float32))[..., :16])
-        return spectra.reshape(len(spectra), -1).astype(np.float32) / (64 * 63)
+        """The magnitudes of the series' lowest harmonics, weighted as in the distance."""
+        weights = np.array(self._rules(statistics).weights, np.float32)
+        phases = np.outer(np.arange(self.points), np.arange(max(HARMONICS))) * (
+            2 * np.pi / self.points
+        )
+        waves = np.hstack((np.cos(phases), np.sin(phases))).astype(np.float32)
+        wanted = np.arange(max(HARMONICS)) < np.array(HARMONICS)[:, None]
+        parts = []
+        for rows in slices(count(features), 128):
+            linear = features["series"][rows, : len(HARMONICS)].astype(np.float32)
+            spectra = (linear.reshape(-1, self.points) @ waves).reshape(*linear.shape[:2], 2, -1)
+            magnitudes = np.linalg.norm(spectra, axis=2) * weights[: len(HARMONICS), None]
+            parts.append(magnitudes[:, wanted])
+        return np.concatenate(parts)
+
+    def _compare(
+        self, a: Arrays, b: Arrays, runs: Array, columns: Array, statistics: Arrays, out: Array
+    ) -> tuple[int, int]:
+        expected = (matching.SERIES, self.points), (max(LINEAR * self.bins, LANES),)
+        if any((x["series"].shape[1:], x["histograms"].shape[1:]) != expected for x in (a, b)):
+            raise InputError(
+                "these features have other `points` or `bins` than the descriptor; "
+                "describe and compare with the same settings"
+            )
+        return matching.compare(_items(a), _items(b), runs, columns, self._rules(statistics), out)
 
     def _rules(self, statistics: Arrays) -> matching.Rules:
         normalisation = statistics["normalisation"].astype(np.float64)
@@ -101,7 +126,7 @@ class CFD(Constants, View, frozen=True):
             weights=(*weights.tolist(), self.histogram_weight / 255),
             centre_share=round(256 * normalisation[0] / (normalisation[:MATCHED].sum() or 1)),
             mirror=self.mirror,
-            first_step=self.points // 400,
+            step=self.points // 300,
             area_threshold=float(self.area_threshold),
             perimeter_threshold=float(self.perimeter_threshold),
             penalty=float(self.penalty),
