@@ -29,7 +29,7 @@ class ElasticView(View, frozen=True):
     ] = 35
 
     compare_only: ClassVar[tuple[str, ...]] = ("penalty",)
-    pair_seconds: ClassVar[float] = 8e-7
+    pair_seconds: ClassVar[float] = 9e-7
     image_seconds: ClassVar[float] = 3e-4
 
     def series(self, silhouette: Silhouette) -> Array:
@@ -67,7 +67,7 @@ class Affine(ElasticView, frozen=True):
 
     whitening: Annotated[
         float, Meta(ge=0, le=1, description="How much of the shape's elongation is taken out.")
-    ] = 1.0
+    ] = 0.7
 
     def series(self, silhouette: Silhouette) -> Array:
         return series.heights(outlines.whiten(outlines.trace(silhouette), self.whitening))
@@ -92,8 +92,6 @@ class Inner(ElasticView, frozen=True):
 
     spreading: Spreading = 2.0
 
-    pair_seconds: ClassVar[float] = 1.4e-6
-
     def series(self, silhouette: Silhouette) -> Array:
         return series.inner_contexts(outlines.spread(outlines.trace(silhouette), self.spreading))
 
@@ -102,8 +100,6 @@ class Region(ElasticView, frozen=True):
     """Shape contexts of the mask, which also see holes and separate pieces."""
 
     spreading: Spreading = 2.0
-
-    pair_seconds: ClassVar[float] = 1.4e-6
 
     def series(self, silhouette: Silhouette) -> Array:
         outline = outlines.spread(outlines.trace(silhouette), self.spreading)

@@ -98,7 +98,7 @@ class Fusion(Refinement, frozen=True):
 
     def _probes(self, length: int) -> int:
         """How much of a dense list is searched for each view's own nearest items."""
-        return max(self.neighborhood, length // 4)
+        return max(self.neighborhood, length // 8)
 
     def _scales(self, measured: Array) -> Array:
         """From (items, probes, views), the mean distance to the nearest that are not copies."""

@@ -7,7 +7,7 @@ from dshape.jit import kernel
 from dshape.simd import LANES as POINTS
 
 RINGS = 3
-SECTORS = 8
+SECTORS = 4
 SECTOR_SINES = np.sin((np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS).astype(np.float32)
 SECTOR_COSINES = np.cos((np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS).astype(np.float32)
 SECTOR_EDGE = np.float32(np.cos(1.25 * 2 * np.pi / SECTORS))

@@ -22,7 +22,7 @@ HEIGHT_GAIN = 21
 
 NEAREST_RING, FARTHEST_RING = 0.3, 1.6
 """In mean distances from the points to the samples."""
-CONTEXT_GAIN = 130
+CONTEXT_GAIN = 76
 
 
 def heights(outline: Array) -> Array:
