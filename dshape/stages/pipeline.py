@@ -16,7 +16,8 @@ from dshape.stages.describe import SHOWN_SKIPS
 from dshape.stages.fit import fit, has_outgrown, sample_positions
 from dshape.stages.inventory import Inventory
 from dshape.stages.items import Items, settle_items
-from dshape.stages.plan import Plan, describe_chunk, make_plan
+from dshape.stages.plan import Plan, can_prune, describe_chunk, make_plan
+from dshape.stages.pruned.stage import Pruned, Pruning, pays_off
 from dshape.stages.rank import rank_stored
 from dshape.stages.ranking import Ranking
 from dshape.stages.refine import publish_refined, refine
@@ -43,6 +44,10 @@ class Pipeline:
         known: Sequence[Segment],
         record_draft: Callable[[Segment], None],
     ) -> Generation:
+        if self.job.options.plan == "pruned" and not can_prune(self.job):
+            raise InputError(
+                f"{self.job.options.descriptor} has no signature to prune by; use --plan auto"
+            )
         items, segments = self._describe(origins, known, record_draft)
         plan = make_plan(self.job, count(items.columns), self.chunk, self.shrink)
         progress = self.runner.monitor.progress
@@ -53,7 +58,8 @@ class Pipeline:
         }
         corpus, fitted_on = self._fit(items, segments, groups["items"])
         groups["statistics"] = corpus.statistics_name
-        groups |= self._search(corpus, plan, items)
+        found, recall = self._search(corpus, plan, items)
+        groups |= found
         ranking = Ranking(corpus, self._group(groups["nearest"]), plan.list_length)
         ranking, refined = self._refine(ranking, plan)
         groups |= refined | self._rerank(ranking, plan)
@@ -68,6 +74,7 @@ class Pipeline:
             plan=plan.name,
             list_length=plan.list_length,
             groups=groups,
+            recall=recall,
         )
 
     def _describe(
@@ -121,15 +128,24 @@ class Pipeline:
             self.runner.call("describe", fit, corpus, sample)
         return corpus, len(sample)
 
-    def _search(self, corpus: Corpus, plan: Plan, items: Items) -> dict[str, str]:
+    def _search(
+        self, corpus: Corpus, plan: Plan, items: Items
+    ) -> tuple[dict[str, str], float | None]:
+        """The groups that hold the lists and, for the pruned plan, their recall."""
         runner, store = self.runner, self.runner.store
         pairs = fingerprint(corpus.statistics_name, items.columns["key"])
         name = f"nearest-{fingerprint(pairs, plan.name, plan.kept)}"
-        with runner.monitor.stage("compare", "pairs", plan.items * (plan.items - 1) // 2):
+        with runner.monitor.stage("compare", "pairs"):
+            if plan.name == "pruned" and (pruned := self._prune(corpus, plan, items, name)):
+                return pruned
+            runner.monitor.expect(plan.items * (plan.items - 1) // 2)
             if plan.name != "stored":
                 nearest = Group.resume(store, name, plan.items, plan.tile)
-                stream(runner, corpus, plan, nearest, self._earlier("nearest", name, corpus, items))
-                return {"nearest": name}
+                # Pruned lists may lack a neighbour, so exact ones cannot begin from them.
+                inexact = self.last and "graph" in self.last.groups
+                earlier = None if inexact else self._earlier("nearest", name, corpus, items)
+                stream(runner, corpus, plan, nearest, earlier)
+                return {"nearest": name}, 1.0 if plan.name == "pruned" else None
             matrix = Group.resume(store, f"matrix-{pairs}", plan.items, plan.tile)
             store_matrix(
                 runner, corpus, matrix, self._earlier("matrix", matrix.name, corpus, items)
@@ -137,7 +153,15 @@ class Pipeline:
         with runner.monitor.stage("rank", "items", plan.items):
             nearest = Group.resume(store, name, plan.items, matrix.chunk)
             runner.fill("rank", nearest, rank_stored, corpus, matrix, plan.kept)
-        return {"matrix": matrix.name, "nearest": name}
+        return {"matrix": matrix.name, "nearest": name}, None
+
+    def _prune(self, corpus: Corpus, plan: Plan, items: Items, exact: str) -> Pruned | None:
+        """None where every pair has to be compared after all, or already has been."""
+        target, last_groups = self.job.options.recall, self.last.groups if self.last else {}
+        if not pays_off(plan, target) or self._group(exact).exists():
+            return None
+        pruning = Pruning(self.runner, corpus, plan, target, items.columns["key"], last_groups)
+        return pruning.run(self._earlier("nearest", pruning.groups["nearest"], corpus, items))
 
     def _earlier(self, role: str, name: str, corpus: Corpus, items: Items) -> Earlier | None:
         """The last generation's group in this role, if it is whole and has the same ruler."""

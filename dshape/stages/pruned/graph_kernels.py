@@ -4,8 +4,8 @@ import numpy as np
 
 from dshape.arrays import Array
 from dshape.jit import kernel
+from dshape.stages.nearest import NOTHING
 
-NOTHING = np.uint64(2**64 - 1)
 NUMBER = np.uint64(2**32 - 1)
 HALF = np.uint64(32)
 COMPARED = -(2**30)
@@ -26,10 +26,11 @@ def offer_back(owners: Array, found: Array, lists: Array, bounds: Array) -> None
             offer = candidate - other + np.uint64(owners[row])
             if offer >= bounds[other]:
                 continue
-            place = 0
+            place = present = 0
             for rank in range(lists.shape[1]):
                 place += lists[other, rank] < offer
-            if lists[other, place] != offer:
+                present += (lists[other, rank] ^ offer) & NUMBER == 0
+            if not present:
                 for rank in range(lists.shape[1] - 1, place, -1):
                     lists[other, rank] = lists[other, rank - 1]
                 lists[other, place] = offer
