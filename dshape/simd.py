@@ -48,6 +48,18 @@ def _address(context: Any, builder: Any, array: Any, arguments: Any) -> Any:
 
 
 @intrinsic
+def borrow(typing: Any, array: Any) -> Any:
+    """A kernel's argument, which its caller keeps alive, without atomic counting of references."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), build
+
+
+@intrinsic
 def load(typing: Any, array: Any, start: Any) -> Any:
     """`array.flat[start : start + LANES]`, of a C-contiguous array."""
 

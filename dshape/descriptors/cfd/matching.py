@@ -15,6 +15,7 @@ from dshape.jit import inline, kernel
 from dshape.simd import (
     LANES,
     absolute,
+    borrow,
     full,
     lane_numbers,
     largest,
@@ -117,15 +118,16 @@ def _coarse_search(coarse: Array, b: Array, j: int, centre_share: int, overlaps:
     forwards = mirrored = full(0, np.int32)
     for series in range(MATCHED):
         forward_sum = mirrored_sum = full(0, np.uint16)
-        for group in range(0, LANES, 4):
+        for group in range(0, LANES // 2, 2):
             forward_part = mirrored_part = full(0, np.uint8)
-            for member in range(4):
-                k = group + member
-                shifted = load(coarse, 2 * series * LANES + k)
-                forward_part = forward_part + minimum(shifted, full(b[j, series, k & 63], np.uint8))
-                mirrored_part = mirrored_part + minimum(
-                    shifted, full(b[j, series, -k & 63], np.uint8)
-                )
+            for member in range(2):
+                # Point k and its mirror partner serve both images.
+                k, ring = group + member, 2 * series * LANES
+                a_k, a_partner = load(coarse, ring + k), load(coarse, ring + LANES - 1 - k)
+                b_k = full(b[j, series, k], np.uint8)
+                b_partner = full(b[j, series, LANES - 1 - k], np.uint8)
+                forward_part = forward_part + minimum(a_k, b_k) + minimum(a_partner, b_partner)
+                mirrored_part = mirrored_part + minimum(a_k, b_partner) + minimum(a_partner, b_k)
             forward_sum = forward_sum + widen(forward_part, np.uint16)
             mirrored_sum = mirrored_sum + widen(mirrored_part, np.uint16)
         share = full(256 - centre_share if series else centre_share, np.int32)
@@ -151,6 +153,7 @@ def _coarse_offset(overlaps: Array, mirrored: int, direction: int, points: int) 
     top = overlaps[start + (best * direction & last)]
     rise = top - overlaps[start + ((best - 1) * direction & last)]
     fall = top - overlaps[start + ((best + 1) * direction & last)]
+    best = (best - mirrored) & last  # Partners add up to -1, so mirrored offset o is in lane o + 1.
     return direction * math.floor((best + _vertex(rise, fall)) * (points / LANES) + 0.5)
 
 
@@ -201,11 +204,16 @@ def _series_distance(rings: Array, start: int, b: Array, j: int, rules: Rules) -
 
 
 @kernel
-def compare(a: Items, b: Items, runs: Array, columns: Array, rules: Rules, out: Array) -> Any:
+def compare(
+    a: Items, b: Items, runs: Array, columns: Array, rules: Rules, rings: Array, out: Array
+) -> tuple[int, int]:
     """Set `out[base + p]` to the distance from `a[i]` to `b[columns[p]]`, for each p from first
-    up to last in each run (i, first, last, base). Returns the last pair's offset and mirroring."""
+    up to last in each run (i, first, last, base). Returns the last pair's offset and mirroring.
+
+    `rings` is scratch space for four copies of an item's series.
+    """
+    rings, b_series = borrow(rings), borrow(b.series)
     points, bins = a.series.shape[2], a.histograms.shape[1]
-    rings = np.empty(4 * SERIES * points, np.uint8)
     coarse = np.empty(2 * MATCHED * LANES, np.uint8)
     overlaps = np.empty(2 * LANES, np.int32)
     best_offset = best_mirrored = 0
@@ -222,9 +230,9 @@ def compare(a: Items, b: Items, runs: Array, columns: Array, rules: Rules, out: 
                 direction = 1 if mirrored | (a.hash[i] < b.hash[j]) else -1
                 offset = _coarse_offset(overlaps, mirrored, direction, points)
                 if rules.step:
-                    offset = _fine_offset(rings, b.series, j, offset, mirrored, rules)
+                    offset = _fine_offset(rings, b_series, j, offset, mirrored, rules)
                 start = _ring_start(offset, mirrored, points)
-                distance = _series_distance(rings, start, b.series, j, rules)
+                distance = _series_distance(rings, start, b_series, j, rules)
                 if distance < least:
                     least, best_offset, best_mirrored = distance, offset, mirrored
             histograms = _l1(a.histograms, i * bins, b.histograms, j * bins, bins)

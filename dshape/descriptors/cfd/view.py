@@ -33,7 +33,7 @@ class CFD(Constants, View, frozen=True):
     """Eight features at each point of the outline, compared at the offset that fits best."""
 
     pair_seconds: ClassVar[float] = 5e-7
-    image_seconds: ClassVar[float] = 2e-3
+    image_seconds: ClassVar[float] = 1.5e-3
 
     def profile(self, silhouette: Silhouette) -> Profile:
         """The contour, its irrelevant segments and the eight series, before they become bytes."""
@@ -116,7 +116,11 @@ class CFD(Constants, View, frozen=True):
                 "these features have other `points` or `bins` than the descriptor; "
                 "describe and compare with the same settings"
             )
-        return matching.compare(_items(a), _items(b), runs, columns, self._rules(statistics), out)
+        rules, rings = (
+            self._rules(statistics),
+            np.empty(4 * matching.SERIES * self.points, np.uint8),
+        )
+        return matching.compare(_items(a), _items(b), runs, columns, rules, rings, out)
 
     def _rules(self, statistics: Arrays) -> matching.Rules:
         normalisation = statistics["normalisation"].astype(np.float64)
@@ -148,7 +152,7 @@ def _histograms(linear: Array, bins: int) -> Array:
         np.minimum((linear * bins).astype(np.intp), bins - 1) + bins * np.arange(LINEAR)[:, None]
     )
     counts = np.bincount(index.ravel(), minlength=max(LINEAR * bins, LANES))
-    return np.rint(counts * (255 / linear.shape[1])).astype(np.uint8)
+    return np.asarray(np.rint(counts * (255 / linear.shape[1])), np.uint8)
 
 
 def _items(features: Arrays) -> matching.Items:
