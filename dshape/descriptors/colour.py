@@ -9,7 +9,7 @@ from dshape.descriptors.edge_kernels import gradients
 from dshape.descriptors.image import Image
 from dshape.descriptors.photo_kernels import colour_counts, log_covariance
 from dshape.descriptors.pixels import Side
-from dshape.descriptors.recipe import SILENT
+from dshape.descriptors.recipe import SCALE_SIZE, SILENT
 from dshape.descriptors.vector import RelativeView
 
 SIGMA = 0.6
@@ -36,7 +36,9 @@ class ColourView(RelativeView, frozen=True):
         return super().describe(image) | {"swatches": swatches}
 
     def fit(self, sample: Arrays) -> Arrays:
-        return super().fit(sample) | {SILENT: np.array([is_monochrome(sample["swatches"])])}
+        return super().fit(sample) | {
+            SILENT: np.array([is_monochrome(sample["swatches"][:SCALE_SIZE])])
+        }
 
 
 class Colour(ColourView, frozen=True):
@@ -76,17 +78,21 @@ class Covariance(ColourView, frozen=True):
 
 def is_monochrome(swatches: Array) -> bool:
     """Whether one hue, whose strength follows the lightness, explains nearly all the photos."""
-    lightness, *opponents = _opponents(swatches).reshape(3, -1).astype(np.float64)
-    chroma = opponents[0] + 1j * opponents[1]
-    hue = np.exp(1j * np.angle(chroma.mean()))
-    powers = np.vander(lightness / 255, 4)
-    curve = np.linalg.lstsq(powers, (chroma / hue).real)[0]
-    tint = hue * np.maximum(powers @ curve, 0)
-    rest, whole = (
-        np.sqrt((np.abs(part) ** 2).reshape(len(swatches), -1).mean(axis=1))
-        for part in (chroma - tint, chroma)
-    )
-    return bool(np.mean(rest < TINT_LEVELS + TINT_SHARE * whole) >= TINTED_PHOTOS)
+    lightness, red, yellow = _opponents(swatches).reshape(3, len(swatches), -1).astype(np.float64)
+    chroma = red + 1j * yellow
+    powers = np.polynomial.polynomial.polyvander(lightness / 255, 3)
+    typical = np.ones(len(swatches), bool)
+    for _ in range(2):  # The second time without the photos that have colours of their own.
+        hue = np.exp(1j * np.angle(chroma[typical].mean()))
+        curve = np.linalg.lstsq(np.vstack(powers[typical]), (chroma[typical] / hue).real.ravel())[0]
+        rest = _root_mean_square(chroma - hue * np.maximum(powers @ curve, 0))
+        typical = rest <= np.median(rest)
+    tinted = rest < TINT_LEVELS + TINT_SHARE * _root_mean_square(chroma)
+    return bool(tinted.mean() >= TINTED_PHOTOS)
+
+
+def _root_mean_square(rows: Array) -> Array:
+    return np.asarray(np.sqrt((np.abs(rows) ** 2).mean(axis=1)))
 
 
 def _opponents(rgb: Array) -> Array:

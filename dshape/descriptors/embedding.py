@@ -50,6 +50,7 @@ class _Network:
         try:
             import torch
             import transformers
+            from safetensors import SafetensorError
         except ImportError as error:
             raise InputError(
                 "The descriptor `embedding` needs PyTorch and Transformers: "
@@ -66,7 +67,7 @@ class _Network:
                 self._processor = transformers.AutoImageProcessor.from_pretrained(
                     name, trust_remote_code=False
                 )
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, SafetensorError) as error:
             cause = " ".join(str(error).split()).split(". ")[0].rstrip(".")
             raise InputError(
                 f"Cannot load the model {name!r}: {cause}. Set `model` to the name or folder "

@@ -17,6 +17,7 @@ Metric: TypeAlias = Annotated[
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "l1": L1}
 
 SIGNATURE_LENGTH = 128
+CENTRE_SIZE = 255
 GATHERED_VALUES = 1 << 18
 """`pairs` copies this much of the vectors at a time, which stays in the cache."""
 SPREAD_FLOOR = 0.3
@@ -43,7 +44,8 @@ class VectorView(View, frozen=True):
 
     def fit(self, sample: Arrays) -> Arrays:
         """A centre near the data: dot products taken around it keep their digits."""
-        return {"centre": np.median(self._points(sample["vector"]), axis=0).astype(np.float32)}
+        points = self._points(sample["vector"][:CENTRE_SIZE]).astype(np.float64)
+        return {"centre": np.median(points, axis=0).astype(np.float32)}
 
     def block(self, a: Arrays, b: Arrays, statistics: Arrays) -> Array:
         shape = len(a["vector"]), len(b["vector"])

@@ -12,7 +12,8 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
-from numba.extending import intrinsic
+
+from dshape.simd import intrinsic
 
 _FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 HEIGHT = 6
@@ -90,7 +91,7 @@ def _constant(value: float) -> Any:
     return _LANES([value] * WIDTH)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def l1_patch(
     typing: Any, rows: Any, first: Any, last: Any, panel: Any, out: Any, start: Any, stride: Any
 ) -> Any:
@@ -104,7 +105,7 @@ def l1_patch(
     return types.void(rows, first, last, panel, out, start, stride), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def l2_patch(
     typing: Any,
     rows: Any,
@@ -147,7 +148,7 @@ def l2_patch(
     return masks(*kinds), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def add_in_any_order(typing: Any, total: Any, term: Any) -> Any:
     """An addition that lets the compiler vectorise the sum that it is part of."""
 
