@@ -74,6 +74,7 @@ class Collection:
         """The `k` nearest items to each image: a path, a stored name or an array.
 
         With labels, or items in folders, it also has each item's `label` and the query's `vote`.
+        A notebook shows thumbnails above the table.
         """
         from dshape.results.frame import as_frame
 
@@ -88,14 +89,25 @@ class Collection:
         return self.read(lambda snapshot: evaluation.evaluate(snapshot, labels, cutoff))
 
     def export(
-        self, what: str, path: str | os.PathLike[str], *, k: int | None = None, raw: bool = False
+        self,
+        what: str,
+        path: str | os.PathLike[str],
+        *,
+        k: int | None = None,
+        raw: bool = False,
+        threshold: float | None = None,
     ) -> None:
         """As `dshape export`. The format follows the path's extension."""
-        self.read(lambda snapshot: export.export(snapshot, what, path, k, raw))
+        self.read(lambda snapshot: export.export(snapshot, what, path, k, raw, threshold))
 
     def status(self) -> dict[str, Any]:
         """As `dshape status --json`."""
         return self.read(lambda snapshot: status_of(snapshot.store))
+
+    def refresh(self) -> None:
+        """Move to the store's latest generation."""
+        if current_generation(self._snapshot.store) != self._snapshot.generation:
+            self._snapshot = self._reopen()
 
     def read(self, reader: Callable[[Snapshot], Value]) -> Value:
         """Give `reader` one whole generation, even while a writer publishes the next."""

@@ -9,7 +9,7 @@ import msgspec
 from dshape.errors import InputError
 from dshape.job.options import Options, Resources
 
-EXPORTS = ("ranks", "names", "neighbors", "distances", "clusters")
+EXPORTS = ("ranks", "names", "neighbors", "distances", "clusters", "duplicates", "outliers")
 _SOURCE = "a folder, glob, zip or s3:// URL of images; or a file of vectors, distances or outlines"
 _STORE = "a folder or s3:// URL, such as masks.zarr"
 _LABELS = "a file of names and classes; by default each image's folder is its class"
@@ -88,6 +88,7 @@ def build_parser() -> argparse.ArgumentParser:
     query.add_argument("images", metavar="IMAGE", nargs="+", help="a file, folder or stored name")
     query.add_argument("-k", type=int, default=10, help="results for each image (default: 10)")
     query.add_argument("--labels", metavar="FILE", help=_LABELS)
+    query.add_argument("--plot", metavar="OUT.png", help="save the results as thumbnails")
     _switch(query, "--raw", "do not re-rank")
     _switch(query, "--json", "print a line of JSON for each image")
 
@@ -109,8 +110,27 @@ def build_parser() -> argparse.ArgumentParser:
     export = command("export", "reading", "write results to a file", store=_STORE)
     export.add_argument("what", choices=EXPORTS)
     export.add_argument("out", metavar="OUT", help="its extension names the format")
-    export.add_argument("-k", type=int, help="columns of ranks, or neighbors of each item")
+    export.add_argument("-k", type=int, help="columns of ranks, neighbors an item, or outliers")
+    export.add_argument(
+        "--threshold",
+        type=float,
+        metavar="DISTANCE",
+        help="duplicates are the items within it; by default dshape recognises copies",
+    )
     _switch(export, "--raw", "as before re-ranking")
+
+    inspect = command(
+        "inspect",
+        "viewing",
+        "draw what the descriptor sees",
+        source="an image; or a folder, glob or zip, for a contact sheet",
+    )
+    inspect.add_argument("out", metavar="OUT.png", help="the picture to write")
+    _job_flags(inspect, Options)
+
+    view = command("view", "viewing", "browse and query a store in a browser", store=_STORE)
+    view.add_argument("--port", type=int, help="on 127.0.0.1 (default: 8765, or a free one)")
+    view.add_argument("--labels", metavar="FILE", help=_LABELS)
     return parser
 
 

@@ -28,8 +28,14 @@ def status(arguments: argparse.Namespace) -> None:
 def query(arguments: argparse.Namespace) -> None:
     def lines(snapshot: Snapshot) -> list[str]:
         classes = labels_of(snapshot, arguments.labels).classes
+        answers = search(snapshot, arguments.images, arguments.k, arguments.raw)
+        if arguments.plot:
+            from dshape.results import drawing, sheet
+
+            picture = sheet.result_sheet(snapshot, sheet.captioned(answers, classes), classes)
+            drawing.save(picture, drawing.picture_path(arguments.plot))
         printed = []
-        for answer in search(snapshot, arguments.images, arguments.k, arguments.raw):
+        for answer in answers:
             found = zip(answer.neighbors.tolist(), answer.distances.tolist(), strict=True)
             results = [
                 {"name": snapshot.names[position], "distance": distance}
@@ -67,4 +73,5 @@ def evaluate(arguments: argparse.Namespace) -> None:
 
 def export(arguments: argparse.Namespace) -> None:
     collection = Collection(arguments.store, trust=arguments.trust)
-    collection.export(arguments.what, arguments.out, k=arguments.k, raw=arguments.raw)
+    settings = {name: getattr(arguments, name) for name in ("k", "raw", "threshold")}
+    collection.export(arguments.what, arguments.out, **settings)

@@ -1,7 +1,7 @@
 """What `dshape export` can write."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,23 +15,33 @@ from dshape.results.rankings import matrix_bands, ranked
 from dshape.results.snapshot import Snapshot
 
 DEFAULT_NEIGHBORS = 10
+ISOLATION_NEIGHBORS = 5
+"""Several, so that an outlier with a copy of itself is still found."""
 MATRIX_ITEMS = 200_000
 """The matrix of more items than this is past 160 GB, and is refused."""
 
 
 def export(
-    snapshot: Snapshot, what: str, path: str | os.PathLike[str], k: int | None, raw: bool
+    snapshot: Snapshot,
+    what: str,
+    path: str | os.PathLike[str],
+    k: int | None,
+    raw: bool,
+    threshold: float | None = None,
 ) -> None:
     if what not in EXPORTS:
         raise unknown("export", what, EXPORTS)
     if k is not None and k < 1:
         raise InputError(f"k is {k}, and must be at least 1")
+    if threshold is not None and not (what == "duplicates" and threshold >= 0):
+        raise InputError("a threshold is for duplicates, and is a distance of 0 or more")
     if is_remote(path):
         raise InputError("exports are written to disk; give a path, and copy the file to S3")
     target = Path(absolute(path))
     if target.resolve().is_relative_to(Path(snapshot.store.location).resolve()):
         raise InputError(f"{path} is inside the store; choose a place outside it")
-    EXPORTS[what](snapshot, target, k, raw)
+    settings = {} if threshold is None else {"threshold": threshold}
+    EXPORTS[what](snapshot, target, k, raw, **settings)
 
 
 def _names(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> None:
@@ -77,6 +87,41 @@ def _clusters(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> Non
     writing.write_table(path, [table])
 
 
+def _duplicates(
+    snapshot: Snapshot, path: Path, _k: int | None, _raw: bool, threshold: float | None = None
+) -> None:
+    from dshape.results.duplicates import duplicates
+
+    writing.format_of(path, writing.TABLE_FORMATS)
+    names, found = name_column(snapshot), duplicates(snapshot, threshold)
+    table = {
+        "group": found["group"],
+        "size": found["size"],
+        "name": names[found["item"]],
+        "nearest": names[found["other"]],
+        "distance": found["distance"],
+    }
+    writing.write_table(path, [table])
+
+
+def _outliers(snapshot: Snapshot, path: Path, k: int | None, _raw: bool) -> None:
+    """By the first pass's distances: refining and re-ranking even out how crowded a place is."""
+    if len(snapshot) < 2:
+        raise InputError("one item cannot be an outlier; add more")
+    lists = snapshot.group("nearest").read(slice(None), slice(1, 1 + ISOLATION_NEIGHBORS))
+    means = lists["distances"].mean(axis=1)
+    usual = np.median(means[means > 0]) if means.any() else 1
+    names, order = name_column(snapshot), np.lexsort((snapshot.numbering.numbers, -means))[:k]
+    table = {
+        "rank": np.arange(1, len(order) + 1, dtype=np.int32),
+        "name": names[order],
+        "isolation": means[order] / usual,
+        "nearest": names[lists["neighbors"][order, 0]],
+        "distance": lists["distances"][order, 0],
+    }
+    writing.write_table(path, [table])
+
+
 def _every_list(snapshot: Snapshot, depth: int, raw: bool) -> Iterator[tuple[Array, Arrays]]:
     for rows, (lists,) in ranked(snapshot, np.arange(len(snapshot)), depth, [raw]):
         yield rows, lists
@@ -86,10 +131,12 @@ def name_column(snapshot: Snapshot) -> Array:
     return np.array(snapshot.names, object)
 
 
-EXPORTS = {
+EXPORTS: dict[str, Callable[..., None]] = {
     "ranks": _ranks,
     "names": _names,
     "neighbors": _neighbors,
     "distances": _distances,
     "clusters": _clusters,
+    "duplicates": _duplicates,
+    "outliers": _outliers,
 }

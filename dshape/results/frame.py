@@ -1,11 +1,14 @@
 """Answers to queries, as a pandas table."""
 
+import contextlib
 from collections.abc import Sequence
 
 import pandas
 
+from dshape.errors import InputError
 from dshape.results.search import Answer, vote
 from dshape.results.snapshot import Snapshot
+from dshape.results.thumbnails import has_thumbnails
 
 
 def as_frame(
@@ -21,4 +24,18 @@ def as_frame(
             for rank, (position, distance) in enumerate(found, 1)
         ]
     frame = pandas.DataFrame(rows, columns=columns)
-    return frame if any(classes) else frame.drop(columns=["label", "vote"])
+    frame = frame if any(classes) else frame.drop(columns=["label", "vote"])
+
+    def as_html() -> str | None:
+        from dshape.results.sheet import gallery
+
+        table: str | None = pandas.DataFrame._repr_html_(frame)  # type: ignore[operator]
+        # The store or the query's file may be gone by the time that a notebook shows the table.
+        with contextlib.suppress(InputError, OSError):
+            return table and gallery(snapshot, answers, classes) + table
+        return table
+
+    if answers and has_thumbnails(snapshot):
+        # On the instance, so that it, its copies and its pickles are plain DataFrames.
+        vars(frame)["_repr_html_"] = as_html
+    return frame

@@ -2,9 +2,10 @@
 
 import collections
 import functools
+import itertools
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ import numpy as np
 
 from dshape.arrays import Array, Arrays, count, slices, take
 from dshape.errors import InputError
+from dshape.inputs.images import Picture
 from dshape.locations import is_remote
 from dshape.results.rankings import continued, in_threads, ranked
 from dshape.results.snapshot import Snapshot
-from dshape.stages.loose import Input, as_list, describe_loose
+from dshape.stages.loose import Input, as_list, describe_loose, pictures
 from dshape.stages.nearest import pack, unpack
 
 QUERIES_AT_ONCE = 32
@@ -29,6 +31,8 @@ class Answer(NamedTuple):
     distances: Array
     member: int | None = None
     """The query's own position, if it was given by its stored name."""
+    picture: Callable[[], Picture] | None = None
+    """Opens an outside query again, to show it."""
 
 
 def search(snapshot: Snapshot, queries: Input | Iterable[Input], k: int, raw: bool) -> list[Answer]:
@@ -40,12 +44,18 @@ def search(snapshot: Snapshot, queries: Input | Iterable[Input], k: int, raw: bo
     answers: list[Answer] = []
     for is_member, run in _runs(members):
         if is_member:
-            answers += _of_members(snapshot, np.array(members[run]), k, raw)
+            answers += of_members(snapshot, np.array(members[run]), k, raw)
         else:
             labelled = [(str(place), given[place]) for place in range(run.start, run.stop)]
             names, features = describe_loose(snapshot.job, labelled)
-            answers += of_features(snapshot, names, features, k, raw)
+            for place, answer in enumerate(of_features(snapshot, names, features, k, raw)):
+                again = functools.partial(_picture, snapshot, labelled, place)
+                answers.append(answer._replace(picture=again))
     return answers
+
+
+def _picture(snapshot: Snapshot, inputs: Sequence[tuple[str, Input]], place: int) -> Picture:
+    return next(itertools.islice(pictures(snapshot.job, inputs), place, None))[1]
 
 
 def vote(answer: Answer, classes: Sequence[str | None]) -> tuple[str, float] | None:
@@ -79,7 +89,7 @@ def _runs(members: Sequence[int | None]) -> Iterator[tuple[bool, slice]]:
         yield kinds[start], slice(start, stop)
 
 
-def _of_members(snapshot: Snapshot, positions: Array, k: int, raw: bool) -> Iterator[Answer]:
+def of_members(snapshot: Snapshot, positions: Array, k: int, raw: bool) -> Iterator[Answer]:
     for rows, (lists,) in ranked(snapshot, positions, k, [raw]):
         for row, *found in zip(rows.tolist(), lists["neighbors"], lists["distances"], strict=True):
             yield Answer(snapshot.names[row], found[0], found[1], row)

@@ -40,7 +40,7 @@ def _is_exported_array(folder: Path) -> bool:
 
 
 def write_array(path: Path, shape: tuple[int, int], dtype: type, bands: Iterable[Array]) -> None:
-    suffix = _format(path, ARRAY_FORMATS)
+    suffix = format_of(path, ARRAY_FORMATS)
     with replacing(path) as draft:
         if suffix == ".zarr":
             from dshape.store.standalone import write_rows
@@ -75,7 +75,7 @@ def write_table(path: Path, parts: Iterable[Arrays]) -> None:
     import pyarrow.csv
     import pyarrow.parquet
 
-    is_csv = _format(path, TABLE_FORMATS) == ".csv"
+    is_csv = format_of(path, TABLE_FORMATS) == ".csv"
     with replacing(path) as draft, contextlib.ExitStack() as stack:
         writer = None
         for part in parts:
@@ -108,7 +108,7 @@ def write_lines(path: Path, lines: list[str]) -> None:
         draft.write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
 
 
-def _format(path: Path, allowed: tuple[str, ...]) -> str:
+def format_of(path: Path, allowed: tuple[str, ...]) -> str:
     if path.suffix.lower() not in allowed:
         raise InputError(f"cannot tell the format of {path.name}; end it in {', '.join(allowed)}")
     return path.suffix.lower()

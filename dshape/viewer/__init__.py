@@ -1,0 +1,1 @@
+"""`dshape view`: a page on loopback, for browsing and querying a collection."""
