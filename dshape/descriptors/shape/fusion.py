@@ -44,6 +44,9 @@ class Fusion(Refinement, frozen=True):
     def sweeps(self) -> int:
         return 2 + self.rounds
 
+    def pairs_per_item(self, length: int) -> float:
+        return min(self._probes(length), length) + length + self.rounds * _tries(length)
+
     def sweep(self, number: int, state: Arrays, rows: slice, measure: Measure) -> Arrays:
         total, length = state["neighbors"].shape
         items = np.arange(total)[rows]
@@ -135,15 +138,20 @@ def _in_order(neighbors: Array, distances: Array, length: int) -> tuple[Array, A
 def _promising(graph: Array, lists: Array) -> tuple[Array, Array]:
     """Rows of `lists`, and items that they lack but that most of their first items have nearby."""
     total, length = graph.shape
-    fan, limit = int(2 * np.sqrt(length)), max(32, length // 4)
+    fan = int(2 * np.sqrt(length))
     offsets = np.arange(len(lists))[:, None] * total
     seen = graph[lists[:, :fan], :fan].reshape(len(lists), -1)
     keys, votes = np.unique(seen + offsets, return_counts=True)
     lacking = ~np.isin(keys, lists + offsets, assume_unique=True, kind="sort")
     rows, items = np.divmod(keys[lacking], total)
     order = np.lexsort((-votes[lacking], rows))
-    chosen = order[_place_in_run(rows) < limit]
+    chosen = order[_place_in_run(rows) < _tries(length)]
     return rows[chosen], items[chosen].astype(np.int32)
+
+
+def _tries(length: int) -> int:
+    """How many new items a round may measure for each list."""
+    return max(32, length // 8)
 
 
 def _place_in_run(rows: Array) -> Array:
