@@ -16,6 +16,7 @@ from dshape.job.layers import Layer, read_job_file
 from dshape.job.options import Resources
 from dshape.locations import absolute
 from dshape.results.snapshot import current_generation
+from dshape.settings import names_of
 from dshape.stages import listing
 from dshape.stages.describe import Reader
 from dshape.stages.monitor import Listener
@@ -132,7 +133,7 @@ def remove(
 
 
 def _reopen(store: Location, trust: bool, settings: Layer) -> tuple[Store, Job, Resources]:
-    for name in settings.keys() - set(Resources.__struct_fields__):
+    for name in settings.keys() - set(names_of(Resources)):
         raise InputError(f"{name} cannot be set here; `dshape run` changes a collection's settings")
     opened = Store(absolute(store))
     return opened, *resolve(settings, stored=current_generation(opened).job, trust=trust)

@@ -8,6 +8,7 @@ import msgspec
 
 from dshape.errors import InputError
 from dshape.job.options import Options, Resources
+from dshape.settings import Settings
 
 EXPORTS = ("ranks", "names", "neighbors", "distances", "clusters", "duplicates", "outliers")
 _SOURCE = "a folder, glob, zip or s3:// URL of images; or a file of vectors, distances or outlines"
@@ -138,7 +139,7 @@ def _switch(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
     parser.add_argument(flag, action="store_true", help=meaning)
 
 
-def _job_flags(parser: argparse.ArgumentParser, *models: type[msgspec.Struct]) -> None:
+def _job_flags(parser: argparse.ArgumentParser, *models: type[Settings]) -> None:
     parser.add_argument("--job", metavar="FILE.toml", help="settings; a flag overrides them")
     parser.epilog = _OTHER_SETTINGS if Options in models else "--kubernetes.KEY sets that table."
     for model in models:

@@ -13,6 +13,7 @@ from dshape.errors import InputError
 from dshape.job.job import resolve
 from dshape.job.layers import merge, parse_job, read_job_file
 from dshape.job.options import Resources
+from dshape.settings import names_of
 
 JOB_VARIABLE = "DSHAPE_JOB"
 """TOML text, beneath any job file. It is how a submitted job's settings reach its pod."""
@@ -65,7 +66,7 @@ def _job(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _where(arguments: argparse.Namespace) -> dict[str, Any]:
     """Of a job file, `add` and `remove` take only where to compute."""
-    resources = {k: v for k, v in _job(arguments).items() if k in Resources.__struct_fields__}
+    resources = {k: v for k, v in _job(arguments).items() if k in names_of(Resources)}
     return merge([resources, arguments.settings, {"trust": arguments.trust}])
 
 

@@ -1,10 +1,10 @@
 """From the bytes of a file, an outline or an array to pictures that views can describe."""
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import msgspec
 import numpy as np
 import PIL.Image
 
@@ -131,7 +131,7 @@ def _opened(pages: list[Page], settings: Segmentation) -> ImageFile:
                 raise
             pictures[name] = partial(_refuse, str(reason))
             continue
-        every_piece = msgspec.structs.replace(settings, pieces="all")
+        every_piece = dataclasses.replace(settings, pieces="all")
         for number, foreground in found.items():
             part = f"{name}#{number}" if name else number
             pictures[part] = partial(_object, page, foreground, labelled, every_piece)

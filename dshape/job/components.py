@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import msgspec
-
 from dshape.descriptors.catalogue import RECIPES, REFINED, VIEWS
 from dshape.descriptors.refinement import Refinement
 from dshape.descriptors.view import View
@@ -18,7 +16,7 @@ from dshape.errors import InputError
 from dshape.job.layers import Layer, convert, unknown
 from dshape.reranking.catalogue import RERANKERS
 from dshape.reranking.reranker import Reranker
-from dshape.settings import Settings
+from dshape.settings import Settings, values_of
 
 Kind = TypeVar("Kind", bound=Settings)
 
@@ -36,7 +34,7 @@ class Component(Generic[Kind]):
     def configured(self, tables: Layer) -> Kind:
         made = convert({**self.preset, **tables.get(self.table, {})}, self.model, self.table)
         # Once more, for the defaults: a float's default of 12 must equal the 12.0 of a later run.
-        return convert(msgspec.structs.asdict(made), self.model, self.table)
+        return convert(values_of(made), self.model, self.table)
 
 
 @dataclass(frozen=True)
@@ -154,7 +152,7 @@ def _imported(target: str) -> object:
 def _component(name: str, found: object, kind: type[Kind], weight: float = 1.0) -> Component[Kind]:
     table = name.rpartition(":")[2].rpartition(".")[2]
     if isinstance(found, kind):
-        return Component(table, type(found), msgspec.structs.asdict(found), weight)
+        return Component(table, type(found), values_of(found), weight)
     if isinstance(found, type) and issubclass(found, kind):
         return Component(table, found, {}, weight)
     raise InputError(f"{name} is not a dshape.{kind.__name__}; see docs/extending.md")

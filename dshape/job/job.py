@@ -11,7 +11,7 @@ from dshape.descriptors.recipe import Recipe, Term
 from dshape.descriptors.view import View
 from dshape.errors import InputError
 from dshape.fingerprint import fingerprint
-from dshape.inputs.images import Segmentation
+from dshape.inputs.segmentation_settings import Segmentation
 from dshape.job.components import (
     Component,
     find_descriptor,
@@ -25,9 +25,9 @@ from dshape.job.options import TABLE_DESCRIPTORS, Options, Resources
 from dshape.locations import absolute
 from dshape.reranking.catalogue import RERANKERS
 from dshape.reranking.reranker import Reranker
-from dshape.settings import Settings
+from dshape.settings import Settings, names_of, values_of
 
-_GENERAL = (*Options.__struct_fields__, *Resources.__struct_fields__)
+_GENERAL = (*names_of(Options), *names_of(Resources))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Job:
 
 
 def _identity(settings: Settings, left_out: Sequence[str] = ()) -> object:
-    fields = msgspec.structs.asdict(settings)
+    fields = values_of(settings)
     return {k: v for k, v in fields.items() if k not in left_out}, source_code(settings)
 
 
@@ -89,7 +89,7 @@ def resolve(
 
     # An object brings all its settings; a name takes those that the store remembers.
     objects = {type(value) for value in chosen.values() if isinstance(value, Settings)}
-    kept = {c.table for c in components if c.model not in objects}.union(Options.__struct_fields__)
+    kept = {c.table for c in components if c.model not in objects}.union(names_of(Options))
     remembered = {key: value for key, value in stored.items() if key in kept}
     values = merge([remembered, *(_tabled(layer, components) for layer in given)])
     values |= {key: reference(chosen[key]) for key in ("descriptor", "rerank")}
@@ -111,7 +111,7 @@ def resolve(
             built[descriptor.refinement.table] if descriptor.refinement else None,
         ),
         built[reranker.table] if reranker else None,
-        msgspec.json.decode(msgspec.json.encode(msgspec.structs.asdict(options) | built)),
+        msgspec.json.decode(msgspec.json.encode(values_of(options) | built)),
     )
     if not job.reads_table and any(term.name in TABLE_DESCRIPTORS for term in job.recipe.terms):
         raise InputError("vectors and precomputed read a file of numbers, and join no other view")
@@ -119,7 +119,7 @@ def resolve(
 
 
 def _pick(values: Layer, model: type[Settings]) -> Layer:
-    return {key: values[key] for key in model.__struct_fields__ if key in values}
+    return {key: values[key] for key in names_of(model) if key in values}
 
 
 def _tabled(layer: Layer, components: Sequence[Component[Any]]) -> Layer:
@@ -127,7 +127,7 @@ def _tabled(layer: Layer, components: Sequence[Component[Any]]) -> Layer:
     tables = {component.table for component in components} | {*VIEWS, *RECIPES, *RERANKERS}
     placed: list[Layer] = []
     for key, value in layer.items():
-        owners = [c.table for c in components if key in c.model.__struct_fields__]
+        owners = [c.table for c in components if key in names_of(c.model)]
         if key in _GENERAL or (key in tables and isinstance(value, Mapping)):
             placed.append({key: value})
         elif owners:
@@ -135,6 +135,6 @@ def _tabled(layer: Layer, components: Sequence[Component[Any]]) -> Layer:
         elif isinstance(value, Mapping):
             raise unknown("table", key, tables)
         else:
-            fields = {name for c in components for name in c.model.__struct_fields__}
+            fields = {name for c in components for name in names_of(c.model)}
             raise unknown("setting", key, fields.union(_GENERAL))
     return merge(placed)

@@ -1,5 +1,6 @@
 """Settings as users write them, from several places: the store, a job file, flags, keywords."""
 
+import dataclasses
 import difflib
 import os
 from collections.abc import Iterable, Mapping
@@ -10,9 +11,10 @@ import msgspec
 import numpy as np
 
 from dshape.errors import InputError
+from dshape.settings import Settings, names_of
 
 Layer: TypeAlias = Mapping[str, Any]
-Model = TypeVar("Model", bound=msgspec.Struct)
+Model = TypeVar("Model", bound=Settings)
 
 
 def read_job_file(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -52,8 +54,11 @@ def merge(layers: Iterable[Layer]) -> dict[str, Any]:
 def convert(values: Layer, model: type[Model], table: str = "") -> Model:
     """Check values against a model. Numbers and truth values may come as text, as flags do."""
     prefix = f"{table}." if table else ""
-    for key in values.keys() - set(model.__struct_fields__):
-        raise unknown("setting", prefix + key, [prefix + name for name in model.__struct_fields__])
+    for key in values.keys() - set(names_of(model)):
+        raise unknown("setting", prefix + key, [prefix + name for name in names_of(model)])
+    for field in dataclasses.fields(model):
+        if isinstance(field.default, Settings) and isinstance(values.get(field.name), Mapping):
+            convert(values[field.name], type(field.default), prefix + field.name)
     try:
         return msgspec.convert(msgspec.to_builtins(values, enc_hook=_plain), model, strict=False)
     except msgspec.ValidationError as error:

@@ -8,7 +8,7 @@ import numpy as np
 import xarray
 
 from dshape.arrays import Array, slices
-from dshape.inputs.images import Flag
+from dshape.inputs.segmentation_settings import Flag
 from dshape.results.snapshot import Snapshot
 from dshape.stages.compare import lazy_matrix
 from dshape.stages.runner import length

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from dshape.inputs.images import Flag
+from dshape.inputs.segmentation_settings import Flag
 from dshape.progress import Progress, Skipped
 from dshape.results.snapshot import existing_manifest
 from dshape.store.group import Group

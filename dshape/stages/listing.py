@@ -1,5 +1,6 @@
 """How `run`, `add` and `remove` change the origins of a collection."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -44,11 +45,12 @@ def _vanished(store: Store, last: Generation, pieces: Sequence[Piece]) -> list[s
     items = Group(store, last.groups["items"]).read(names=["name", "origin"])
     listed = {piece.name for piece in pieces}
     names = items["name"][items["origin"] == 0].tolist()
-    return [name for name in names if name not in listed and _file_of(name) not in listed]
+    return [name for name in names if name not in listed and listed.isdisjoint(_wholes(name))]
 
 
-def _file_of(name: str) -> str:
-    return name.rpartition("#")[0]
+def _wholes(name: str) -> list[str]:
+    """An item's name, and those of the file and the page that it may be a part of."""
+    return list(itertools.accumulate(name.split("#"), "{}#{}".format))
 
 
 def after_add(store: Store, last: Generation, source: str, pieces: Sequence[Piece]) -> Origins:
@@ -56,7 +58,7 @@ def after_add(store: Store, last: Generation, source: str, pieces: Sequence[Piec
     held: set[Piece] = set()
     for origin in last.origins:
         if origin.source == source:
-            files = origin.removed | set(map(_file_of, origin.removed))
+            files = {whole for name in origin.removed for whole in _wholes(name)}
             held.update(p for p in load_pieces(store, origin.listing) if p.name not in files)
     new = [piece for piece in pieces if piece not in held]
     return (*last.origins, Origin(source, save_pieces(store, new))) if new else last.origins
@@ -79,7 +81,7 @@ def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origin
     groups = (Group(store, last.groups[role]) for role in ("items", "skipped"))
     held = np.concatenate([group.read(names=["name"])["name"] for group in groups]).tolist()
     asked = set(names)
-    removed = {name for name in held if name in asked or _file_of(name) in asked}
-    for name in sorted(asked - removed - set(map(_file_of, removed))):
+    removed = {name for name in held if not asked.isdisjoint(_wholes(name))}
+    for name in sorted(asked.difference(*map(_wholes, removed))):
         raise unknown("item", name, held)
     return tuple(msgspec.structs.replace(o, removed=o.removed | removed) for o in last.origins)

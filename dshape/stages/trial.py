@@ -11,7 +11,7 @@ import numpy as np
 from dshape.arrays import Arrays, concatenate, count, take
 from dshape.errors import InputError
 from dshape.fingerprint import fingerprint
-from dshape.inputs.images import Flag
+from dshape.inputs.segmentation_settings import Flag
 from dshape.stages.describe import Reader
 from dshape.stages.describing import Piece, State
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from dshape.cluster.worker import MAPPED_FILES_CONFIG
 from dshape.errors import InputError
 from dshape.job.kubernetes import Kubernetes
+from dshape.settings import names_of
 from tests.servers.kubelet import expand
 
 pytest.importorskip("dask_kubernetes")
@@ -99,4 +100,4 @@ def test_the_example_job_is_valid_and_the_manual_lists_every_setting():
     table = tomllib.loads((ROOT / "jobs" / "kubernetes.toml").read_text())["kubernetes"]
     assert msgspec.convert(table, Kubernetes).secret == "dshape-s3"
     manual = (ROOT / "docs" / "clusters.md").read_text()
-    assert [name for name in Kubernetes.__struct_fields__ if f"`{name}`" not in manual] == []
+    assert [name for name in names_of(Kubernetes) if f"`{name}`" not in manual] == []

@@ -56,6 +56,7 @@ def test_a_sum_of_views(text):
         ({"descriptor": "pathlib:Path"}, "not a dshape.View"),
         ({"rerank": "best"}, "unknown re-ranker 'best'"),
         ({"class_size": "many"}, "bad setting distopt.class_size"),
+        ({"kubernetes": {"imgae": "x"}}, "did you mean kubernetes.image"),
         ({"plan": "quick"}, "bad setting plan"),
         ({"workers": 0}, "bad setting workers"),
     ],
