@@ -84,7 +84,8 @@ def is_monochrome(swatches: Array) -> bool:
     typical = np.ones(len(swatches), bool)
     for _ in range(2):  # The second time without the photos that have colours of their own.
         hue = np.exp(1j * np.angle(chroma[typical].mean()))
-        curve = np.linalg.lstsq(np.vstack(powers[typical]), (chroma[typical] / hue).real.ravel())[0]
+        strengths = (chroma[typical] / hue).real.ravel()
+        curve = np.linalg.lstsq(powers[typical].reshape(len(strengths), -1), strengths)[0]
         rest = _root_mean_square(chroma - hue * np.maximum(powers @ curve, 0))
         typical = rest <= np.median(rest)
     tinted = rest < TINT_LEVELS + TINT_SHARE * _root_mean_square(chroma)

@@ -1,6 +1,6 @@
 """From grey levels to gradients, and from gradients to traces one pixel wide."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,9 +44,9 @@ def track(dx: Array, dy: Array, low: float, high: float) -> Traces:
     """Follow the gradient's ridges while they exceed `low`, from wherever they exceed `high`."""
     width = dx.shape[1]
     marks = np.zeros(dx.shape, np.uint8)
-    limits = np.float32(low**2), np.float32(max(low, high) ** 2)
-    _mark_ridges(dx, dy, *limits, np.empty((3, width), np.float32), marks)
-    pixels, bounds = np.empty((2, np.count_nonzero(marks) + 1), np.int32)
+    weak, strong = np.square([low, max(low, high)], dtype=np.float32)
+    _mark_ridges(dx, dy, weak, strong, np.empty((3, width), np.float32), marks)
+    pixels, bounds = np.empty((2, np.count_nonzero(marks) + 1), np.int64)
     count = _follow(marks.ravel(), STEP_Y * width + STEP_X, pixels, bounds)
     x, y = np.empty((2, bounds[count]), np.int32)
     angles, strengths = np.empty((2, bounds[count]), np.float32)
@@ -112,7 +112,7 @@ def _follow(marks: Array, steps: Array, pixels: Array, bounds: Array) -> int:
     """From each strong pixel go backwards, then forwards, wiping the marks on the way."""
     count = end = bounds[0] = 0
     for seed in range(len(marks)):
-        first = np.int64(marks[seed])
+        first: Any = np.int64(marks[seed])
         if first < STRONG:
             continue
         marks[seed] = 0

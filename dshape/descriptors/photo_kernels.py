@@ -100,7 +100,7 @@ def _pool_directions(
 @kernel
 def _count_colours(pixels: Array, roughness: Array, weights: Array, counts: Array) -> None:
     for p in range(len(pixels)):
-        red, green, blue = np.int64(pixels[p, 0]), np.int64(pixels[p, 1]), np.int64(pixels[p, 2])
+        red, green, blue = float(pixels[p, 0]), float(pixels[p, 1]), float(pixels[p, 2])
         value = max(red, green, blue)
         chroma = value - min(red, green, blue)
         if value == red:
@@ -109,9 +109,9 @@ def _count_colours(pixels: Array, roughness: Array, weights: Array, counts: Arra
             sector, offset = 2, blue - red
         else:
             sector, offset = 4, red - green
-        hue = np.int64((sector + offset / max(chroma, 1)) * (HUES / 6)) % HUES
-        saturation = np.int64(chroma / (value + 1) * SATURATIONS)
-        counts[hue, saturation, value * VALUES // 256, roughness[p]] += weights[p]
+        hue = int((sector + offset / max(chroma, 1.0)) * (HUES / 6)) % HUES
+        saturation = int(chroma / (value + 1) * SATURATIONS)
+        counts[hue, saturation, int(value) * VALUES // 256, roughness[p]] += weights[p]
 
 
 @kernel

@@ -35,7 +35,7 @@ def partition(
     horizontal line is within `upright` of its axis. A trace of fewer than `shortest` pixels stays
     whole, as noise. A closed trace is rolled, in place, to start at a partition point.
     """
-    cuts, types, pending = np.empty((3, len(traces.x) + 1), np.int32)
+    cuts, types, pending = np.empty((3, len(traces.x) + 1), np.int64)
     unwrapped, smooth = np.empty((2, len(traces.x)), np.float32)
     cuts[0], limits = 0, (float(bend), float(corner), float(np.tan(upright)))
     count = _partition(*traces, shortest, *limits, unwrapped, smooth, pending, cuts, types)
@@ -99,7 +99,7 @@ def _partition(
 ) -> int:
     count = 0
     for trace in range(len(bounds) - 1):
-        start, end, first = np.int64(bounds[trace]), np.int64(bounds[trace + 1]), count
+        start, end, first = bounds[trace], bounds[trace + 1], count
         if end - start < shortest:
             types[count], cuts[count + 1] = NOISE, end
             count += 1
@@ -110,13 +110,13 @@ def _partition(
             count, head = first, start
             while head < end:
                 tail = _next_corner(unwrapped, head, end, corner)
-                radius = np.int64(SMOOTHING * np.sqrt(tail - head))
+                radius = int(SMOOTHING * np.sqrt(tail - head))
                 _smooth(unwrapped, head, tail, radius, smooth)
                 count = _cut(smooth, head, tail, radius, bend, pending, cuts, types, count)
                 head = tail
             if not closed or count - first < 2:
                 break
-            _roll(x, y, angles, strengths, start, np.int64(cuts[(first + count + 1) // 2]), end)
+            _roll(x, y, angles, strengths, start, cuts[(first + count + 1) // 2], end)
             closed = False
         for segment in range(first, count):
             head, tail = cuts[segment], cuts[segment + 1] - 1
@@ -193,7 +193,7 @@ def _cut(
     head, depth, current, direction, decided = start, 1, LINE, 0.0, False
     pending[0] = end - 1
     while depth:
-        tail = np.int64(pending[depth - 1])
+        tail = pending[depth - 1]
         pending[depth] = _farthest(angles, head, tail, bend / 2)
         if pending[depth]:
             depth += 1

@@ -70,7 +70,8 @@ class VectorView(View, frozen=True):
         if length <= SIGNATURE_LENGTH:
             return np.asarray(points, np.float32)
         random = np.random.default_rng(0)
-        mixed = points[:, random.permutation(length)] * random.choice(np.float32([-1, 1]), length)
+        signs = random.choice(np.array([-1, 1], np.float32), length)
+        mixed = points[:, random.permutation(length)] * signs
         starts = np.arange(SIGNATURE_LENGTH) * length // SIGNATURE_LENGTH
         return np.asarray(np.add.reduceat(mixed, starts, axis=1), np.float32)
 

@@ -140,7 +140,7 @@ def _fill(
                 for i in range(row, min(row + HEIGHT, bottom)):
                     doubt = doubts[i - row] & lanes
                     while doubt:
-                        lane = np.int64(trailing_zeros(doubt))
+                        lane = np.int64(trailing_zeros(doubt)).item()
                         doubt &= doubt - np.uint64(1)
                         j = column + lane
                         distance = _direct(a, i, a_scales[i], b, j, b_scales[j], metric)

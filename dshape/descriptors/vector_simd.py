@@ -1,8 +1,8 @@
 """The innermost loops of the vector distances, written on LLVM's portable vectors.
 
 A patch is `HEIGHT` rows by `WIDTH` columns of the distance matrix, and lives in registers. Each of
-its entries sums over the dimensions in order, in a lane of its own. So a distance depends neither
-on where its pair falls in a tile nor on the width of the processor's registers.
+its entries sums over the dimensions in order, in a lane of its own. So a distance does not depend
+on where its pair falls in a tile.
 """
 
 from collections.abc import Callable
@@ -11,17 +11,15 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, codegen, types
+from numba import types
+from numba.core import cgutils, codegen
 
 from dshape.simd import intrinsic
 
-_FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+_CHOSEN = numba.config.CPU_FEATURES
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 HEIGHT = 6
-WIDTH = (
-    64
-    if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES)
-    else 16
-)
+WIDTH = 64 if "+avx512f" in _FEATURES else 16
 """The sums then fill 24 of 32 registers with AVX-512 or NEON, and 12 of 16 with AVX2."""
 
 CANCELLATION = 1 / 16
