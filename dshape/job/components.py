@@ -32,9 +32,7 @@ class Component(Generic[Kind]):
     weight: float = 1.0
 
     def configured(self, tables: Layer) -> Kind:
-        made = convert({**self.preset, **tables.get(self.table, {})}, self.model, self.table)
-        # Once more, for the defaults: a float's default of 12 must equal the 12.0 of a later run.
-        return convert(values_of(made), self.model, self.table)
+        return convert({**self.preset, **tables.get(self.table, {})}, self.model, self.table)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import difflib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, get_type_hints
 
 import msgspec
 import numpy as np
@@ -56,15 +56,27 @@ def convert(values: Layer, model: type[Model], table: str = "") -> Model:
     prefix = f"{table}." if table else ""
     for key in values.keys() - set(names_of(model)):
         raise unknown("setting", prefix + key, [prefix + name for name in names_of(model)])
+    # Field by field: msgspec would leave a cache on the class, which could then not be pickled.
+    hints = get_type_hints(model, include_extras=True)
+    checked = {}
     for field in dataclasses.fields(model):
-        if isinstance(field.default, Settings) and isinstance(values.get(field.name), Mapping):
-            convert(values[field.name], type(field.default), prefix + field.name)
+        # Defaults too, so that a float's default of 12 equals the 12.0 that a store remembers.
+        value = values.get(field.name, field.default)
+        if value is not dataclasses.MISSING:
+            checked[field.name] = _checked(value, hints[field.name], prefix + field.name)
+        elif field.default_factory is dataclasses.MISSING:
+            raise InputError(f"the setting {prefix}{field.name} has no default; give it a value")
+    return model(**checked)
+
+
+def _checked(value: object, hint: Any, setting: str) -> object:
+    plain = msgspec.to_builtins(value, enc_hook=_plain)
+    if isinstance(plain, dict) and isinstance(hint, type) and issubclass(hint, Settings):
+        return convert(plain, hint, setting)
     try:
-        return msgspec.convert(msgspec.to_builtins(values, enc_hook=_plain), model, strict=False)
+        return msgspec.convert(plain, hint, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        setting = (prefix + place.rstrip("`")).rstrip(".")
-        raise InputError(f"bad setting {setting}: {problem}") from None
+        raise InputError(f"bad setting {setting} = {value!r}: {error}") from None
 
 
 def _plain(value: object) -> object:
