@@ -1,7 +1,7 @@
 """The one decorator that holds dshape's numba options.
 
 numba's cache misses a change to a callee in another file, so a kernel calls only the kernels of
-its own module and the intrinsics of `dshape.simd`.
+its own module and intrinsics. After editing an intrinsic, delete the cached `*.nbi` files.
 """
 
 import contextlib

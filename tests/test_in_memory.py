@@ -25,6 +25,17 @@ def test_two_sets_are_measured_with_one_ruler(masks):
     np.testing.assert_array_equal(dshape.pairwise(*apart), expected)
 
 
+def test_a_refining_descriptor_ranks_as_its_store_does(run, shapes, tmp_path):
+    collection = run(shapes, tmp_path / "store", neighbors=20, rerank="none")
+    features = dshape.describe(shapes, neighbors=20)
+    matrix = dshape.pairwise(features)
+    collection.export("distances", tmp_path / "matrix.npy")
+
+    np.testing.assert_array_equal(matrix, np.load(tmp_path / "matrix.npy"))
+    np.testing.assert_array_equal(matrix, matrix.T)
+    assert dshape.pairwise(features[:3], features).argmin(axis=1).tolist() == [0, 1, 2]
+
+
 def test_unlike_features_are_refused(masks):
     with pytest.raises(dshape.InputError, match="different descriptors"):
         dshape.pairwise(dshape.describe(masks, "cfd"), dshape.describe(masks, "cfd", points=256))
@@ -43,7 +54,7 @@ def test_vectors_over_several_tiles():
     )
 
 
-@pytest.mark.parametrize("method", ["none", "distopt"])
+@pytest.mark.parametrize("method", ["none", "distopt", "auto"])
 def test_ranks_are_the_order_of_the_reranked_distances(method):
     matrix = dshape.pairwise(dshape.describe(clustered_vectors(500, size=20), "vectors"))
     result = dshape.rerank(matrix, method)

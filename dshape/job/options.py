@@ -8,8 +8,8 @@ from dshape.errors import InputError
 from dshape.job.kubernetes import Kubernetes
 from dshape.settings import Settings
 
-DEFAULT_DESCRIPTOR = "cfd"
-DEFAULT_RERANKER = "distopt"
+DEFAULT_DESCRIPTOR = "shape"
+DEFAULT_RERANKER = "auto"
 TABLE_DESCRIPTORS = ("vectors", "precomputed")
 """Their source is one file of numbers, with an item a row."""
 

@@ -49,7 +49,7 @@ def test_streaming_in_many_waves_and_blocks(run, tmp_path, monkeypatch):
     assert lists_of(streamed) == lists_of(run(source, tmp_path / "stored", **job))
 
 
-@pytest.mark.parametrize("method", ["distopt"])
+@pytest.mark.parametrize("method", ["distopt", "auto"])
 def test_reranking_in_chunks_equals_reranking_in_memory(run, tmp_path, method):
     job = {"class_size": 10, "neighbors": 25} if method == "distopt" else {"neighbors": 60}
     vectors = clustered_vectors(150)
