@@ -19,6 +19,7 @@ from dshape.results.rankings import continued, in_threads, ranked
 from dshape.results.snapshot import Snapshot
 from dshape.stages.loose import Input, as_list, describe_loose, pictures
 from dshape.stages.nearest import pack, unpack
+from dshape.stages.pruned.query import Finder
 
 QUERIES_AT_ONCE = 32
 COLUMNS_AT_ONCE = 8192
@@ -98,20 +99,32 @@ def of_members(snapshot: Snapshot, positions: Array, k: int, raw: bool) -> Itera
 def of_features(
     snapshot: Snapshot, names: Sequence[str], features: Arrays, k: int, raw: bool
 ) -> Iterator[Answer]:
-    _check_length(snapshot, features)
+    finder = _finder(snapshot, count(features), k)
+    features_at = finder.features if finder else snapshot.corpus.features.__getitem__
+    dense_rows = finder.dense_rows if finder else functools.partial(_dense_rows, snapshot)
+    _check_length(features, features_at(np.arange(1)))
     numbering = snapshot.numbering
     for part in slices(count(features), QUERIES_AT_ONCE):
         some = take(features, part)
-        for row, dense in enumerate(_dense_rows(snapshot, some)):
-            lists = _placed(snapshot, take(some, slice(row, row + 1)), dense, raw)
+        for row, dense in enumerate(dense_rows(some)):
+            lists = _placed(snapshot, take(some, slice(row, row + 1)), dense, features_at, raw)
             if k > lists["neighbors"].shape[1]:
                 depth = min(k, len(snapshot))
                 lists = continued(lists, dense[None], numbering.numbers, numbering.positions, depth)
             yield Answer(names[part][row], lists["neighbors"][0, :k], lists["distances"][0, :k])
 
 
-def _check_length(snapshot: Snapshot, features: Arrays) -> None:
-    for name, stored in snapshot.corpus.features[:1].items():
+def _finder(snapshot: Snapshot, queries: int, k: int) -> Finder | None:
+    """A pruned collection is too large to scan."""
+    if not snapshot.has("graph"):
+        return None
+    cells, graph = snapshot.group("cells"), snapshot.group("graph")
+    depth = max(k, snapshot.generation.list_length)
+    return Finder(snapshot.corpus, cells, graph, snapshot.items["key"], queries, depth)
+
+
+def _check_length(features: Arrays, item: Arrays) -> None:
+    for name, stored in item.items():
         if features[name].shape[1:] != stored.shape[1:]:
             raise InputError(
                 f"the query has {features[name][0].size} numbers, and the items {stored.size}"
@@ -128,7 +141,13 @@ def _dense_rows(snapshot: Snapshot, queries: Arrays) -> Array:
     return np.hstack(list(in_threads(functools.partial(against, part) for part in parts)))
 
 
-def _placed(snapshot: Snapshot, query: Arrays, dense: Array, raw: bool) -> Arrays:
+def _placed(
+    snapshot: Snapshot,
+    query: Arrays,
+    dense: Array,
+    features_at: Callable[[Array], Arrays],
+    raw: bool,
+) -> Arrays:
     """The query's list, refined and re-ranked against the stored ones, which stay as they are."""
     corpus, numbering = snapshot.corpus, snapshot.numbering
     length = snapshot.generation.list_length
@@ -136,9 +155,8 @@ def _placed(snapshot: Snapshot, query: Arrays, dense: Array, raw: bool) -> Array
     distances, neighbors = unpack(np.sort(candidates))
 
     def measure(numbers: Array) -> Array:
-        j = numbering.positions[numbers].astype(np.int64)
-        table = corpus.features.holding(j)
-        return corpus.recipe.measure(query, table, np.zeros_like(j), j, corpus.statistics)
+        found, j = features_at(numbering.positions[numbers]), np.arange(len(numbers))
+        return corpus.recipe.measure(query, found, np.zeros_like(j), j, corpus.statistics)
 
     if refinement := corpus.recipe.refinement:
         neighbors, distances = refinement.place(

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from dshape.arrays import Array, Arrays, take
+from dshape.fingerprint import row_hashes
+from dshape.store import peeking
 from dshape.store.group import Group
 from dshape.store.manifest import Segment
 from dshape.store.store import Store
@@ -42,6 +44,17 @@ class SegmentRows:
                     gathered[name] = np.empty((len(positions), *chunk.shape[1:]), chunk.dtype)
                 gathered[name][places] = chunk[self._offset[positions[places]]]
         return gathered
+
+    def peek(self, positions: Array, keys: Array) -> Arrays:
+        """A few scattered items' features, checked against their `keys` instead of by chunk."""
+        chunks = [self._chunks[chunk] for chunk in self.chunk_of[positions].tolist()]
+        places = [
+            (group.name, rows.start // group.chunk, offset)
+            for (group, rows), offset in zip(chunks, self._offset[positions].tolist(), strict=True)
+        ]
+        found = peeking.empty_like(chunks[0][0], len(positions))
+        peeking.peek(chunks[0][0].store, places, found)
+        return found if np.array_equal(row_hashes(found), keys) else self.read(positions)
 
 
 class FeatureTable:

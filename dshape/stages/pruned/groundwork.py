@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays, slices
+from dshape.arrays import Array, Arrays, count, slices
 from dshape.errors import DamagedStore
 from dshape.fingerprint import fingerprint
 from dshape.stages.compare import Earlier
@@ -18,7 +18,7 @@ from dshape.store.group import Group
 
 SIGNATURE_CHUNK = 4096
 """Fixed, so that no rounding in a view's signature can depend on the job's chunks."""
-SAMPLE_COLUMNS = 8
+SAMPLE_COLUMNS = 2
 """A task compares the sample with this many tiles' worth of items."""
 
 Counted = Callable[[slice], tuple[Arrays, int]]
@@ -55,7 +55,7 @@ def signatures_of(corpus: Corpus, features: Arrays) -> Array:
     """A signature only proposes, so one that is absent or not finite costs time and no more."""
     found = corpus.recipe.signature(features, corpus.statistics)
     if found is None:
-        found = np.zeros((len(next(iter(features.values()))), 1))
+        found = np.zeros((count(features), 1))
     return np.nan_to_num(np.asarray(found, np.float32), posinf=0, neginf=0)
 
 

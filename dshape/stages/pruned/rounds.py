@@ -12,7 +12,7 @@ from dshape.stages.nearest import NOTHING, best, pack, unpack
 from dshape.stages.pruned import graph_kernels, recall
 from dshape.stages.pruned.cells import Cells
 from dshape.stages.pruned.recall import Truth
-from dshape.stages.pruned.walk import Walker, joined, link
+from dshape.stages.pruned.walk import Walker, ample_patience, joined, link
 from dshape.store.group import Group
 
 BAND_CELLS = 2**22
@@ -89,17 +89,19 @@ class Search:
         lists = self._walked(last, np.arange(slots.start, slots.stop), effort, distance)
         return {"candidates": lists}, distance.pairs
 
-    def update(self, last: Group, effort: Effort, slots: slice) -> tuple[Arrays, int]:
-        """The round after a small change: fresh items walk, and the others only look for them."""
-        assert self.earlier
+    def settle(self, earlier: Earlier, last: Group, slots: slice) -> tuple[Arrays, int]:
+        """After a small change, only the fresh items walk."""
         owners, distance = self.cells.numbers[slots], Tally(self.corpus)
-        graph, is_fresh = self.graph(last), self._fresh(self.earlier)
-        lists, fresh = graph.lists[owners], is_fresh[owners]
-        if fresh.any():
-            lists[fresh] = self._walked(last, slots.start + np.flatnonzero(fresh), effort, distance)
-        if not fresh.all():
-            walker = Walker(graph.links, distance)
-            lists[~fresh] = walker.glance(owners[~fresh], lists[~fresh], is_fresh)
+        lists, effort = self.graph(last).lists[owners], Effort(ample_patience(self.corpus.count))
+        if len(fresh := np.flatnonzero(self._fresh(earlier)[owners])):
+            lists[fresh] = self._walked(last, slots.start + fresh, effort, distance)
+        return {"candidates": lists}, distance.pairs
+
+    def welcome(self, earlier: Earlier, last: Group, slots: slice) -> tuple[Arrays, int]:
+        """And then all look for the fresh items among their neighbours' neighbours."""
+        owners, distance = self.cells.numbers[slots], Tally(self.corpus)
+        graph, fresh = self.graph(last), self._fresh(earlier)
+        lists = Walker(graph.links, distance).glance(owners, graph.lists[owners], fresh)
         return {"candidates": lists}, distance.pairs
 
     def recalls(self, last: Group, truth: Truth) -> Array:

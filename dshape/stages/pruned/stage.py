@@ -16,7 +16,7 @@ from dshape.stages.corpus import Corpus
 from dshape.stages.nearest import NOTHING, as_lists
 from dshape.stages.plan import Plan
 from dshape.stages.pruned import recall
-from dshape.stages.pruned.groundwork import fill, store_cells, store_truth
+from dshape.stages.pruned.groundwork import Counted, fill, store_cells, store_truth
 from dshape.stages.pruned.recall import Truth
 from dshape.stages.pruned.rounds import Effort, Search
 from dshape.stages.pruned.walk import STEP, ample_patience
@@ -92,40 +92,38 @@ class Pruning:
     def _deepen(self, search: Search, truth: Truth) -> Group | None:
         """The first round whose lists are good enough."""
         runner, earlier = self.runner, search.earlier
-        series = fingerprint(self.groups["nearest"], earlier and earlier.group.name)
+        series = f"round-{fingerprint(self.groups['nearest'], earlier and earlier.group.name)}-"
 
         def round_at(number: int) -> Group:
-            name = f"round-{series}-{number}"
-            return Group.resume(runner.store, name, self.plan.items, self.plan.tile)
+            return Group.resume(runner.store, f"{series}{number}", self.plan.items, self.plan.tile)
 
-        prefix = f"round-{series}-"
-        begun = [int(n.removeprefix(prefix)) for n in runner.store.children() if prefix in n]
-        done = next((n for n in sorted(begun)[::-1] if not runner.missing(round_at(n))), 0)
-        last = round_at(done)
+        def play(number: int, compute: Counted, pairs: float) -> Group:
+            fill(runner, group := round_at(number), compute, lambda rows: int(length(rows) * pairs))
+            return group
+
         new = 1 - (earlier.known / self.plan.items if earlier else 0)
-        if not done:
-            fill(runner, last, search.begin, lambda rows: int(length(rows) * new * search.kept))
-        updates = int(new <= SMALL_CHANGE)
+        updates = [search.settle, search.welcome] if new <= SMALL_CHANGE else []
+        begun = [int(n.removeprefix(series)) for n in runner.store.children() if series in n]
+        done = next((n for n in sorted(begun)[::-1] if not runner.missing(round_at(n))), 0)
+        last = round_at(done) if done else play(0, search.begin, new * search.kept)
         for number in itertools.count(done + 1):
-            if number <= updates:
-                patience = ample_patience(self.plan.items)
-                work, effort = search.update, Effort(patience, pairs=int(2 * patience * new))
+            if earlier and number <= len(updates):
+                update = functools.partial(updates[number - 1], earlier, last)
+                following = play(number, update, new * ample_patience(self.plan.items))
             elif self._is_enough(runner.call("compare", search.recalls, last, truth)):
                 break
-            elif planned := self._next_effort(search, last, truth, number - updates):
-                work, effort = search.deepen, planned
+            elif effort := self._next_effort(search, last, truth, number - len(updates)):
+                log.debug("Round %d: %s", number, effort)
+                deepen = functools.partial(search.deepen, last, effort)
+                following = play(number, deepen, effort.pairs)
             else:
                 return None
-            step = functools.partial(work, last, effort)
-            fill(
-                runner, following := round_at(number), step, lambda r, n=effort.pairs: length(r) * n
-            )
             last.delete()
             last = following
         return last
 
     def _is_enough(self, recalls: Array, errors: float = recall.ACCEPTED_ERRORS) -> bool:
-        log.debug("recall at 10 in the sample: %.3f", recalls.mean())
+        log.debug("Recall at 10 in the sample: %.3f", recalls.mean())
         return recall.lower_bound(recalls, errors) >= self.target
 
     def _next_effort(self, search: Search, last: Group, truth: Truth, number: int) -> Effort | None:
@@ -141,7 +139,6 @@ class Pruning:
             effort, recalls = self.runner.call(
                 "compare", search.rehearse, last, truth, self.target, effort
             )
-            log.debug("round %d rehearsed with %s", number, effort)
             if self._is_enough(recalls, recall.AIMED_ERRORS):
                 return effort
             tried.append(effort)

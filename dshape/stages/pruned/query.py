@@ -1,0 +1,68 @@
+"""Outside queries on a pruned collection: the cells propose, and a walk finishes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays, count, slices, take
+from dshape.stages.corpus import Corpus
+from dshape.stages.nearest import unpack
+from dshape.stages.pruned.cells import nearest_centres
+from dshape.stages.pruned.groundwork import signatures_of
+from dshape.stages.pruned.rounds import load_cells
+from dshape.stages.pruned.walk import OUTSIDER, Walker, ample_patience, compared
+from dshape.store.group import Group
+from dshape.store.segments import SegmentRows
+
+LEAST_SEEDS = 128
+PEEKED_ITEMS = 20_000
+"""A batch that compares more than this, and than a quarter of all items, loads whole chunks."""
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Serves one batch of queries. What it loads, the opened store keeps for the next."""
+
+    corpus: Corpus
+    cells: Group
+    graph: Group
+    keys: Array
+    queries: int
+    depth: int
+    """How many items each query needs."""
+
+    def features(self, positions: Array) -> Arrays:
+        corpus = self.corpus
+        compared_items = self.queries * 2 * (self.depth + ample_patience(corpus.count))
+        if compared_items > max(PEEKED_ITEMS, corpus.count / 4):
+            return corpus.features[positions]
+        rows = corpus.store.keep(
+            "feature rows",
+            lambda: SegmentRows(corpus.store, corpus.segments, "features", corpus.items),
+            corpus.items_name,
+        )
+        return rows.peek(positions, self.keys[positions])
+
+    def dense_rows(self, queries: Arrays) -> Array:
+        """Rows of the matrix, by position, that are infinite but for the nearest items."""
+        rows = np.full((count(queries), self.corpus.count), np.inf, np.float32)
+        for one in slices(len(rows), 1):
+            distances, numbers = unpack(self._nearest(take(queries, one)))
+            rows[one, self.corpus.numbering.positions[numbers]] = distances
+        return rows
+
+    def _nearest(self, query: Arrays) -> Array:
+        corpus, cells = self.corpus, load_cells(self.cells)
+        links = corpus.store.keep("links", self.graph.read, self.graph.name)["links"]
+
+        def distance(_: Array, numbers: Array) -> Array:
+            found, j = self.features(corpus.numbering.positions[numbers]), np.arange(len(numbers))
+            return corpus.recipe.pairs(query, found, np.zeros_like(j), j, corpus.statistics)
+
+        signature, owner = signatures_of(corpus, query), np.array([OUTSIDER])
+        depth = min(self.depth, corpus.count)
+        cell = nearest_centres(signature, cells.centres)[0]
+        seeds = compared(owner, cells.propose(signature, cell, max(depth, LEAST_SEEDS)), distance)
+        walker, patience = Walker(links, distance), ample_patience(corpus.count) + depth
+        candidates: Array = walker.walk(owner, np.sort(seeds), patience, depth)[0]
+        return candidates
