@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from dshape.arrays import Array, Arrays, concatenate, slices, take
+from dshape.arrays import Array, Arrays, concatenate, count, slices, take
 from dshape.results.alignment import align, gaps
 from dshape.results.snapshot import Snapshot
 from dshape.results.thumbnails import has_outlines, has_thumbnails
@@ -33,8 +33,12 @@ SKETCH_LIKENESS = 0.9
 SPACING_RANK, SPACING_SHARE = 8, 0.05
 """Rows of numbers are copies within this share of the usual distance to that nearest item."""
 
+TOLERANCES = (1, 0.5, 0.25, 0.01)
+MARGIN, GROWTH = 1.5, 2
+"""A group stands apart unless that much more tolerance makes it over that many times as large."""
+
 Test = Callable[[Arrays], Array]
-"""Says which of some pairs, with `item`, `other` and `distance`, are copies."""
+"""The misfits of pairs with `item`, `other` and `distance`. Up to 1, they may be copies."""
 
 
 def duplicates(snapshot: Snapshot, threshold: float | None) -> Arrays:
@@ -43,8 +47,9 @@ def duplicates(snapshot: Snapshot, threshold: float | None) -> Arrays:
     Groups are numbered from the largest. Copies of copies are in one group.
     """
     lists = snapshot.group("nearest").read(slice(None), slice(DEPTH), names=LISTS)
-    are_copies = _default_test(snapshot, lists) if threshold is None else _within(threshold)
-    links, groups = _link(snapshot, lists, are_copies)
+    test = _default_test(snapshot, lists) if threshold is None else _within(threshold)
+    links = _standing_apart(_links(snapshot, lists, test), len(snapshot))
+    groups = _merged(np.arange(len(snapshot)), links)
     links = concatenate([links, links | {"item": links["other"], "other": links["item"]}])
     numbers = snapshot.numbering.numbers
     links = take(links, np.lexsort((numbers[links["other"]], links["distance"])))
@@ -56,22 +61,40 @@ def duplicates(snapshot: Snapshot, threshold: float | None) -> Arrays:
     return take(links, order) | {"group": numbered, "size": sizes[order]}
 
 
-def _link(snapshot: Snapshot, lists: Arrays, are_copies: Test) -> tuple[Arrays, Array]:
+def _links(snapshot: Snapshot, lists: Arrays, test: Test) -> Arrays:
     """In rounds, so that an item whose nearest are all its copies goes on to look past them."""
     groups = searching = np.arange(len(snapshot))
     found = []
     while len(searching):
         pairs = _candidates(snapshot, lists, groups, searching)
-        copies = pairs["distance"] == 0
-        unsure = np.flatnonzero(~copies)
-        for part in slices(len(unsure), AT_ONCE):
-            copies[unsure[part]] = are_copies(take(pairs, unsure[part]))
-        found.append(new := take(pairs, copies))
-        ends = groups[new["item"]], groups[new["other"]]
-        graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(groups),) * 2)
-        groups = connected_components(graph, directed=False)[1][groups]
-        searching = np.flatnonzero(np.isin(groups, groups[new["item"]]))
-    return concatenate(found), groups
+        misfits = np.empty(count(pairs))
+        for part in slices(count(pairs), AT_ONCE):
+            misfits[part] = test(take(pairs, part))
+        found.append(take(pairs | {"misfit": misfits}, misfits <= MARGIN))
+        copies = take(pairs, misfits <= 1)
+        groups = _merged(groups, copies)
+        searching = np.flatnonzero(np.isin(groups, groups[copies["item"]]))
+    return concatenate(found)
+
+
+def _standing_apart(links: Arrays, items: int) -> Arrays:
+    """Among many plain shapes, such as cells, each resembles the next. There copies fit closer."""
+
+    def sizes(tolerance: float) -> Array:
+        groups = _merged(np.arange(items), take(links, links["misfit"] <= tolerance))
+        return np.bincount(groups)[groups[links["item"]]]
+
+    kept = np.zeros(count(links), bool)
+    for tolerance in TOLERANCES:
+        apart = sizes(MARGIN * tolerance) <= GROWTH * sizes(tolerance)
+        kept |= apart & (links["misfit"] <= tolerance)
+    return take(links, kept)
+
+
+def _merged(groups: Array, links: Arrays) -> Array:
+    ends = groups[links["item"]], groups[links["other"]]
+    graph = coo_array((np.ones(count(links), bool), ends), shape=(len(groups),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1][groups])
 
 
 def _candidates(snapshot: Snapshot, lists: Arrays, groups: Array, searching: Array) -> Arrays:
@@ -105,11 +128,14 @@ def _default_test(snapshot: Snapshot, lists: Arrays) -> Test:
     spacings = lists["distances"][:, : SPACING_RANK + 1][:, -1]
     # Each distinct row counts once, so that a crowd of equal ones does not set the scale.
     spacings = spacings[np.unique(snapshot.items["key"], return_index=True)[1]]
-    return _within(SPACING_SHARE * np.median(spacings[spacings > 0]) if spacings.any() else 0)
+    if not spacings.any():
+        return _within(0)
+    limit = SPACING_SHARE * np.median(spacings[spacings > 0])
+    return lambda pairs: pairs["distance"] / limit
 
 
 def _within(threshold: float) -> Test:
-    return lambda pairs: pairs["distance"] <= threshold
+    return lambda pairs: np.where(pairs["distance"] <= threshold, 0, np.inf)
 
 
 def _same_outline(snapshot: Snapshot) -> Test:
@@ -118,11 +144,12 @@ def _same_outline(snapshot: Snapshot) -> Test:
 
     def test(pairs: Arrays) -> Array:
         a, b = pairs["item"], pairs["other"]
-        same: Array = np.maximum(bulk[a], bulk[b]) <= BULK_RATIO * np.minimum(bulk[a], bulk[b])
-        if same.any():
-            fixed, moved = facts["outline"][a[same]], facts["outline"][b[same]]
-            same[same.copy()] = gaps(fixed, align(fixed, moved).outlines) <= OUTLINE_GAP
-        return same
+        alike = np.maximum(bulk[a], bulk[b]) <= BULK_RATIO * np.minimum(bulk[a], bulk[b])
+        misfits = np.full(len(a), np.inf)
+        if alike.any():
+            fixed, moved = facts["outline"][a[alike]], facts["outline"][b[alike]]
+            misfits[alike] = gaps(fixed, align(fixed, moved).outlines) / OUTLINE_GAP
+        return misfits
 
     return test
 
@@ -137,7 +164,8 @@ def _same_picture(snapshot: Snapshot) -> Test:
         fixed, moved = _gradients(sketches[pairs["item"]]), sketches[pairs["other"]]
         poses = (np.rot90(s, turns, (1, 2)) for s in (moved, moved[:, ::-1]) for turns in range(4))
         likeness = np.max([np.vecdot(fixed, _gradients(pose)) for pose in poses], axis=0)
-        return np.asarray(likeness >= SKETCH_LIKENESS)
+        equally_flat = ~fixed.any(axis=1) & (moved == sketches[pairs["item"]]).all(axis=(1, 2))
+        return np.where(equally_flat, 0, (1 - likeness) / (1 - SKETCH_LIKENESS))
 
     return test
 

@@ -29,7 +29,7 @@ def as_frame(
     def as_html() -> str | None:
         from dshape.results.sheet import gallery
 
-        table: str | None = pandas.DataFrame._repr_html_(frame)  # type: ignore[operator]
+        table: str | None = pandas.DataFrame._repr_html_(frame)  # type: ignore[attr-defined]
         # The store or the query's file may be gone by the time that a notebook shows the table.
         with contextlib.suppress(InputError, OSError):
             return table and gallery(snapshot, answers, classes) + table

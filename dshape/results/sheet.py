@@ -15,7 +15,7 @@ from dshape.results.thumbnails import as_data_url, has_thumbnails, thumbnails_of
 
 ACROSS = 10
 WIDTH, FRAME = 96, 3
-MOST_QUERIES, MOST_RESULTS, MOST_CELLS = 30, 100, 600
+MOST_QUERIES, MOST_RESULTS, MOST_CELLS = 20, 100, 400
 NOTEBOOK_QUERIES, NOTEBOOK_CELLS = 10, 120
 
 

@@ -5,6 +5,7 @@ from PIL import Image, ImageColor
 
 from dshape.arrays import Array, Arrays
 from dshape.descriptors.cfd import CFD
+from dshape.descriptors.cfd.series import LINEAR
 from dshape.descriptors.psf import PSF10, PSF90, TYPE_NAMES, Parse
 from dshape.descriptors.segment_kernels import NOISE
 from dshape.job.job import Job
@@ -48,15 +49,19 @@ def _cfd(view: CFD, image: Image.Image, found: Described) -> Image.Image:
     contour = drawing.with_lines(_blank(SIDE, SIDE), [(start, drawing.RULE), *lines], 2.4)
     dropped = f"Contour from its farthest point; {1 - profile.relevant.mean():.0%} dropped (red)"
     top = drawing.row([image, panel("Silhouette", mask), panel(dropped, contour)])
-    charts = [panel(name.capitalize(), _series(values)) for name, values in profile.series.items()]
+    charts = [
+        panel(name.capitalize(), _series(values, wraps=number >= LINEAR))
+        for number, (name, values) in enumerate(profile.series.items())
+    ]
     return drawing.column([top, drawing.grid(charts, 4, 12)])
 
 
-def _series(values: Array) -> Image.Image:
-    """From 0 at the bottom to 1 at the top."""
+def _series(values: Array, wraps: bool) -> Image.Image:
+    """From 0 at the bottom to 1 at the top. An angle may leave at one and return at the other."""
     width, height = CHART
     points = np.column_stack([np.linspace(0, width, len(values)), 4 + (height - 8) * (1 - values)])
-    return drawing.with_lines(_blank(width, height), [(points, BLUE)])
+    pieces = np.split(points, np.flatnonzero(wraps & (np.abs(np.diff(values)) > 0.5)) + 1)
+    return drawing.with_lines(_blank(width, height), [(piece, BLUE) for piece in pieces])
 
 
 def _psf(view: PSF10, image: Image.Image, found: Described) -> Image.Image:
