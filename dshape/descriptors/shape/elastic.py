@@ -82,9 +82,11 @@ class Closed(ElasticView, frozen=True):
             gt=0, le=100, description="A pocket is closed if its area is this many mouths squared."
         ),
     ] = 2.0
+    spreading: Spreading = 1.5
 
     def series(self, silhouette: Silhouette) -> Array:
-        return series.heights(outlines.close_slits(outlines.trace(silhouette), self.slit_depth))
+        outline = outlines.close_slits(outlines.trace(silhouette), self.slit_depth)
+        return series.heights(outlines.spread(outline, self.spreading))
 
 
 class Inner(ElasticView, frozen=True):

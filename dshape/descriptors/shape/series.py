@@ -13,12 +13,12 @@ from dshape.descriptors.shape import outline_kernels, outlines, warping
 STRIDE = outlines.POINTS // warping.POINTS
 TANGENT_SMOOTHING = 1.5
 
-HEIGHT_REACHES = np.array([2, 18, 50, 98, -98, -50, -18, -2])
+HEIGHT_REACHES = np.array([1, 7, 31, 86, -86, -31, -7, -1])
 """How many points ahead the heights are taken: more of them near the point than far from it."""
-HEIGHT_SMOOTHING = 9.6
+HEIGHT_SMOOTHING = 4.8
 HEIGHT_FLOOR = 0.02
-"""In radii. It keeps the noise of a nearly straight outline from being blown up."""
-HEIGHT_GAIN = 21
+"""In radii. It keeps the noise in the shortest chords from being blown up."""
+HEIGHT_GAIN = 44
 
 NEAREST_RING, FARTHEST_RING = 0.3, 1.6
 """In mean distances from the points to the samples."""
@@ -26,12 +26,15 @@ CONTEXT_GAIN = 76
 
 
 def heights(outline: Array) -> Array:
-    """How far other parts of the outline lie above each tangent (Wang et al., 2012)."""
+    """How far other parts of the outline lie above each tangent (Wang et al., 2012).
+
+    A height is divided by its chord, so that one part of a shape does not rescale the others.
+    """
     others = (np.arange(0, outlines.POINTS, STRIDE) + HEIGHT_REACHES[:, None]) % outlines.POINTS
     offsets = contour.smooth(outline, HEIGHT_SMOOTHING)[others] - outline[::STRIDE]
-    above = (offsets * _tangents(outline).conj()).imag / outlines.radius(outline)
-    typical = np.abs(above).mean(axis=1, keepdims=True) + HEIGHT_FLOOR
-    return _bytes(128 + HEIGHT_GAIN * above / typical)
+    above = (offsets * _tangents(outline).conj()).imag
+    chords = np.abs(offsets) + HEIGHT_FLOOR * outlines.radius(outline)
+    return _bytes(128 + HEIGHT_GAIN * above / chords)
 
 
 def inner_contexts(outline: Array) -> Array:
