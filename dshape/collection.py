@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dshape.errors import DamagedStore
@@ -78,6 +78,9 @@ class Collection:
         """
         from dshape.results.frame import as_frame
 
+        if isinstance(images, Iterator):
+            images = list(images)  # A writer may make `read` go through them twice.
+
         def frame(snapshot: Snapshot) -> "pandas.DataFrame":
             answers = search.search(snapshot, images, k, raw)
             return as_frame(snapshot, answers, evaluation.labels_of(snapshot, labels).classes)
@@ -102,7 +105,7 @@ class Collection:
 
     def status(self) -> dict[str, Any]:
         """As `dshape status --json`."""
-        return self.read(lambda snapshot: status_of(snapshot.store))
+        return status_of(self._snapshot.store)
 
     def refresh(self) -> None:
         """Move to the store's latest generation."""

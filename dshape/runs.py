@@ -3,7 +3,8 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from distributed import Client, KilledWorker
@@ -75,12 +76,26 @@ def _prepare(
     opened = Store(absolute(store))
     manifest = read_manifest(opened)
     stored = manifest.job if manifest else {}
+    last = manifest.generation if manifest else None
+    location = _as_known(source, last)
+    if last and last.origins[0].source != location:
+        stored = stored | {"names": None}  # They are those of the other source's rows.
     layers = [read_job_file(job) if isinstance(job, str | os.PathLike) else job or {}, settings]
     work, where = resolve(*layers, stored=stored, trust=trust)
-    reader = Reader.open(work, absolute(source))
+    reader = Reader.open(work, location)
     by_default = not any("descriptor" in layer for layer in (*layers, stored))
     unsure = by_default and not work.segmentation.objects
     return opened, work, where, Intake(reader, reader.pieces(), must_be_silhouettes=unsure)
+
+
+def _as_known(source: Location, last: Generation | None) -> str:
+    """The store's own spelling of a source, which links or letter case may let differ."""
+    location = absolute(source)
+    for origin in last.origins if last else ():
+        with contextlib.suppress(OSError):
+            if Path(location).samefile(origin.source):
+                return origin.source
+    return location
 
 
 def add(
@@ -97,7 +112,7 @@ def add(
     if work.options.descriptor == "precomputed":
         raise InputError("a distance matrix cannot grow; run again with the larger matrix")
     with _reporting(progress) as draw:
-        reader = Reader.open(work, absolute(source), named=False)
+        reader = Reader.open(work, _as_known(source, current_generation(opened)), named=False)
         pieces, location = reader.pieces(), reader.source.location
 
         def change(store: Store, _: Generation | None) -> listing.Origins:
@@ -113,7 +128,7 @@ def add(
 
 def remove(
     store: Location,
-    names: str | Sequence[str],
+    names: str | int | Iterable[str | int],
     *,
     client: Client | None = None,
     trust: bool = False,
@@ -124,8 +139,8 @@ def remove(
     opened, work, where = _reopen(store, trust, settings)
 
     def change(store: Store, _: Generation | None) -> listing.Origins:
-        listed = [names] if isinstance(names, str) else list(map(str, names))
-        return listing.after_remove(store, current_generation(store), listed)
+        listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+        return listing.after_remove(store, current_generation(store), list(map(str, listed)))
 
     with _reporting(progress) as draw:
         Writer(opened, work, where, client, draw).write(change, None)

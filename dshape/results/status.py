@@ -4,12 +4,13 @@ from typing import Any
 
 import msgspec
 
+from dshape.errors import DamagedStore
 from dshape.inputs.segmentation_settings import Flag
 from dshape.progress import Progress, Skipped
 from dshape.results.snapshot import existing_manifest
 from dshape.store.group import Group
 from dshape.store.lock import is_locked
-from dshape.store.manifest import read_progress
+from dshape.store.manifest import Manifest, read_progress
 from dshape.store.store import Store
 
 
@@ -25,8 +26,17 @@ def progress_of(store: Store) -> Progress:
 
 def status_of(store: Store) -> dict[str, Any]:
     """The finished collection if there is one; `state` and `stages` are those of the last run."""
-    progress = progress_of(store)
-    manifest = existing_manifest(store)
+    while True:
+        progress, manifest = progress_of(store), existing_manifest(store)
+        try:
+            return _status(store, progress, manifest)
+        except DamagedStore:
+            # A writer may have published, and deleted what was being read.
+            if existing_manifest(store).generation == manifest.generation:
+                raise
+
+
+def _status(store: Store, progress: Progress, manifest: Manifest) -> dict[str, Any]:
     generation = manifest.generation
     job = generation.job if generation else manifest.job
     status: dict[str, Any] = {

@@ -1,13 +1,16 @@
 """Which pieces the collection should hold, and the segments in which they are described."""
 
+import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
-from dshape.arrays import Arrays
+from dshape.arrays import Array, Arrays
+from dshape.errors import DamagedStore, InputError
 from dshape.fingerprint import fingerprint
 from dshape.job.job import Job
 from dshape.stages.describe import Reader, complete_segment
@@ -15,6 +18,7 @@ from dshape.stages.describing import Piece, State
 from dshape.stages.runner import Runner
 from dshape.store.group import Group
 from dshape.store.manifest import Origin, Segment
+from dshape.store.segments import segment_group
 from dshape.store.store import Store
 
 
@@ -62,13 +66,14 @@ class Inventory:
         self._reader = functools.cache(functools.partial(Reader.open, job, named=False))
         self.pieces = functools.cache(functools.partial(load_pieces, runner.store))
 
-    def item_name(self, piece: Piece) -> str:
-        return (
-            f"{piece.name}#{piece.part}" if piece.part and not self._job.reads_table else piece.name
-        )
+    def _names(self, piece: Piece) -> list[str]:
+        """Of its file, its page and its object, as far as it has them. The last is its own."""
+        if not piece.part or self._job.reads_table:
+            return [piece.name]
+        return list(itertools.accumulate([piece.name, *piece.part.split("#")], "{}#{}".format))
 
     def stock(self, origin: Origin) -> Shelf:
-        listed = self.pieces(origin.listing)
+        listed = self._listed(origin)
         stamps = {piece.name: piece.stamp for piece in listed}
         places: dict[Piece, int] = {}
         parts: dict[Piece, list[str]] = {}
@@ -100,7 +105,7 @@ class Inventory:
         while True:
             pieces = list(wanted())
             if origin.removed:
-                pieces = [p for p in pieces if self.item_name(p) not in origin.removed]
+                pieces = [p for p in pieces if origin.removed.isdisjoint(self._names(p))]
             if not (new := [piece for piece in pieces if piece not in places]):
                 break
             take_in(self._begin(origin.source, new))
@@ -108,7 +113,32 @@ class Inventory:
         outcomes = (
             {key: np.concatenate([r[key] for r in rows])[chosen] for key in rows[0]} if rows else {}
         )
-        return Shelf([self.item_name(piece) for piece in pieces], outcomes)
+        return Shelf([self._names(piece)[-1] for piece in pieces], outcomes)
+
+    def _listed(self, origin: Origin) -> list[Piece]:
+        """A damaged listing can be made again while its source is as it was."""
+        with contextlib.suppress(DamagedStore):
+            return self.pieces(origin.listing)
+        listed = self._reader(origin.source).pieces()
+        if save_pieces(self._runner.store, listed) != origin.listing:
+            raise DamagedStore(
+                f"{self._runner.store.location} has lost the list of what came from "
+                f"{origin.source}; run into a new store"
+            )
+        return listed
+
+    def refuse_mixed_lengths(self, segments: Array) -> None:
+        """Vectors from several files must be alike. `segments` are those of the live items."""
+        lengths: dict[int, str] = {}
+        for segment in (self.segments[number] for number in np.unique(segments)):
+            features = segment_group(self._runner.store, segment, "features").read(slice(1))
+            lengths[max(array.size for array in features.values())] = segment.source
+        if len(lengths) > 1:
+            (length, source), *_, (other_length, other) = lengths.items()
+            raise InputError(
+                f"{other} has {other_length} numbers a row, and {source} has {length}; "
+                "a collection's vectors must all be of one length"
+            )
 
     def _has_entries(self, segment: Segment) -> bool:
         return Group(self._runner.store, segment.entries).intact()

@@ -21,6 +21,8 @@ class Items:
     old_positions: Array
     """Where each leading item stood in the last generation. The rest are new, or changed."""
     next_id: int
+    all_replaced: bool
+    """Whether none of the last generation's content is left."""
 
 
 def settle_items(
@@ -60,7 +62,8 @@ def settle_items(
     items["number"] = (
         np.arange(count, dtype=np.int32) if by_row else numbers_by_content(items["key"])
     )
-    return Items(items, skipped, _reusable(old, items, last), next_id + len(fresh))
+    all_replaced = last is not None and not np.isin(last["digest"], items["digest"]).any()
+    return Items(items, skipped, _reusable(old, items, last), next_id + len(fresh), all_replaced)
 
 
 def _reusable(old: Array, items: Arrays, last: Arrays | None) -> Array:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 import msgspec
 import numpy as np
 
-from dshape.errors import InputError
+from dshape.errors import DamagedStore, InputError
+from dshape.inputs.listing import item_name
 from dshape.job.layers import unknown
 from dshape.stages.describing import Piece
 from dshape.stages.inventory import load_pieces, save_pieces
@@ -33,19 +34,35 @@ def after_run(
             )
         return after_run(store, None, source, pieces, replace)
     listing = save_pieces(store, pieces)
-    if listing != main.listing and not replace and (gone := _vanished(store, last, pieces)):
+    others = [origin for origin in added if origin.source != source]
+    if listing == main.listing and others == added:
+        return last.origins
+    try:
+        held = _names_from(store, last, source)
+    except DamagedStore:
+        if listing != main.listing and not replace:
+            raise DamagedStore(
+                f"{store.location} is damaged and cannot tell whether files have vanished from "
+                f"{source}; pass --replace to repair it and drop any that have"
+            ) from None
+        return (Origin(source, listing, main.removed), *added)
+    listed = {piece.name for piece in pieces}
+    gone = [name for name in held if name not in listed and listed.isdisjoint(_wholes(name))]
+    if gone and not replace:
         raise InputError(
             f"{len(gone):,} of the collection's files, such as {gone[0]}, are no longer in "
             f"{source}; pass --replace to drop them"
         )
-    return (msgspec.structs.replace(main, listing=listing), *added)
+    # What `add` took from this very source is in its new listing, and needs no origin of its own.
+    back = (whole for name in held for whole in _wholes(name))
+    removed = main.removed if others == added else main.removed.difference(back)
+    return (Origin(source, listing, removed), *others)
 
 
-def _vanished(store: Store, last: Generation, pieces: Sequence[Piece]) -> list[str]:
+def _names_from(store: Store, last: Generation, source: str) -> list[str]:
     items = Group(store, last.groups["items"]).read(names=["name", "origin"])
-    listed = {piece.name for piece in pieces}
-    names = items["name"][items["origin"] == 0].tolist()
-    return [name for name in names if name not in listed and listed.isdisjoint(_wholes(name))]
+    is_from_source = np.array([origin.source == source for origin in last.origins])
+    return list(items["name"][is_from_source[items["origin"]]].tolist())
 
 
 def _wholes(name: str) -> list[str]:
@@ -72,7 +89,8 @@ def numbered_on(store: Store, last: Generation, source: str, rows: Sequence[Piec
     for held_source, held in listings:
         if (held_source, held[0].stamp) == (source, rows[0].stamp):
             return held
-    first = sum(len(held) for _, held in listings)
+    numbers = (int(p.name) + 1 for _, held in listings for p in held if p.name.isdecimal())
+    first = max(sum(len(held) for _, held in listings), max(numbers, default=0))
     return [piece._replace(name=str(first + row)) for row, piece in enumerate(rows)]
 
 
@@ -80,8 +98,10 @@ def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origin
     """A file's name stands for all its pages or objects. Skipped files can be removed too."""
     groups = (Group(store, last.groups[role]) for role in ("items", "skipped"))
     held = np.concatenate([group.read(names=["name"])["name"] for group in groups]).tolist()
-    asked = set(names)
-    removed = {name for name in held if not asked.isdisjoint(_wholes(name))}
-    for name in sorted(asked.difference(*map(_wholes, removed))):
+    asked = set(map(item_name, names))
+    files = asked.difference(held)
+    parts = {name for name in held if not files.isdisjoint(_wholes(name))} if files else set()
+    for name in sorted(files.difference(*map(_wholes, parts))):
         raise unknown("item", name, held)
+    removed = asked | parts
     return tuple(msgspec.structs.replace(o, removed=o.removed | removed) for o in last.origins)

@@ -16,7 +16,7 @@ from dshape.stages.describe import SHOWN_SKIPS
 from dshape.stages.fit import fit, has_outgrown, sample_positions
 from dshape.stages.inventory import Inventory
 from dshape.stages.items import Items, settle_items
-from dshape.stages.plan import Plan, can_prune, describe_chunk, make_plan
+from dshape.stages.plan import Plan, describe_chunk, make_plan
 from dshape.stages.pruned.stage import Pruned, Pruning, pays_off
 from dshape.stages.rank import rank_stored
 from dshape.stages.ranking import Ranking
@@ -44,10 +44,6 @@ class Pipeline:
         known: Sequence[Segment],
         record_draft: Callable[[Segment], None],
     ) -> Generation:
-        if self.job.options.plan == "pruned" and not can_prune(self.job):
-            raise InputError(
-                f"{self.job.options.descriptor} has no signature to prune by; use --plan auto"
-            )
         items, segments = self._describe(origins, known, record_draft)
         plan = make_plan(self.job, count(items.columns), self.chunk, self.shrink)
         progress = self.runner.monitor.progress
@@ -90,6 +86,8 @@ class Pipeline:
             if not any(shelf.names for shelf in shelves):
                 raise InputError("no item would be left in the collection")
             items = settle_items(shelves, *self._last_items(), self.job.reads_table)
+            if self.job.reads_table and len(inventory.segments) > 1:
+                inventory.refuse_mixed_lengths(items.columns["segment"])
             skipped = list(
                 map(Skipped, *(c[:SHOWN_SKIPS].tolist() for c in items.skipped.values()))
             )
@@ -117,7 +115,7 @@ class Pipeline:
     def _fit(self, items: Items, segments: tuple[Segment, ...], name: str) -> tuple[Corpus, int]:
         keys = items.columns["key"]
         corpus = Corpus(self.runner.store, self.job.recipe, segments, len(keys), name, "")
-        last, sample = self.last, sample_positions(keys)
+        last, sample = None if items.all_replaced else self.last, sample_positions(keys)
         if last and last.ruler == self.job.ruler and not has_outgrown(last.fitted_on, sample):
             frozen = self._group(last.groups["statistics"])
             if frozen.intact():

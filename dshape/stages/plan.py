@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from dshape.descriptors.view import View
+from dshape.errors import InputError
 from dshape.job.job import Job
 
 STORED_ITEMS = 20_000
@@ -61,7 +62,7 @@ class Plan:
         return f"{self.name} ({kept[self.name]}): {self.items:,} items, lists of {self.list_length}"
 
 
-def can_prune(job: Job) -> bool:
+def _can_prune(job: Job) -> bool:
     return any(type(term.view).signature is not View.signature for term in job.recipe.dense)
 
 
@@ -69,9 +70,11 @@ def make_plan(job: Job, items: int, chunk: int | None, shrink: int = 1) -> Plan:
     """The name and the list length follow from the job and the item count, not from hardware."""
     seconds = job.recipe.pair_seconds
     name: str = job.options.plan
+    if name == "pruned" and not _can_prune(job):
+        raise InputError(f"{job.options.descriptor} has no signature to prune by; use --plan auto")
     if name == "auto":
         streamed = items <= STREAMED_ITEMS or items**2 / 2 * seconds <= STREAMED_SECONDS
-        streamed = streamed or not can_prune(job)
+        streamed = streamed or not _can_prune(job)
         name = "stored" if items <= STORED_ITEMS else "streamed" if streamed else "pruned"
     side = math.sqrt(TASK_SECONDS / seconds)
     tile = _within(math.ceil(items / 4), side / 5, min(side, 2048 if name == "stored" else 8192))

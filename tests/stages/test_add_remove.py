@@ -1,4 +1,5 @@
 import functools
+import json
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 import dshape
 from dshape.errors import InputError
+from dshape.results.snapshot import existing_manifest
 from tests.collections import clustered_vectors, computed, lists_of, saved, shape, write_shapes
 
 
@@ -112,3 +114,86 @@ def test_an_open_collection_follows_a_writer(add, store, tmp_path):
     reader = dshape.open(store)
     add(store, write_shapes(tmp_path / "more", 4, first=16))
     assert len(reader.query(tmp_path / "more/kind0/0016.png", k=50)) == 20
+
+
+def test_a_file_added_from_the_main_source_is_watched_like_the_rest(
+    run, add, remove, store, tmp_path
+):
+    folder = tmp_path / "first"
+    remove(store, ["kind0/0000.png", "kind1/0001.png"])
+    add(store, write_shapes(folder, 2, first=16))
+    remove(store, "kind1/0001.png")
+    shape(2).save(folder / "kind0/0000.png")
+    shape(3).save(folder / "kind0/0016.png")
+
+    lists = lists_of(run(folder, store))
+
+    assert lists["kind0/0000.png"][1] == ("kind2/0002.png", 0)
+    assert lists["kind0/0016.png"][1] == ("kind3/0003.png", 0)
+    assert "kind1/0001.png" not in lists
+    add(store, write_shapes(folder, 1, first=18))
+    (folder / "kind2/0018.png").unlink()
+    with pytest.raises(InputError, match=r"kind2/0018\.png.*--replace"):
+        run(folder, store)
+
+
+def test_a_removed_file_stays_out_when_it_gains_pages(run, remove, store, tmp_path):
+    def write_pages(count):
+        first, *rest = map(shape, range(20, 20 + count))
+        first.save(tmp_path / "first/stack.tif", save_all=True, append_images=rest)
+
+    write_pages(2)
+    assert len(run(tmp_path / "first", store)) == 18
+    remove(store, "stack.tif")
+    write_pages(3)
+    assert len(run(tmp_path / "first", store)) == 16
+
+
+def test_removing_takes_names_as_they_are_typed(run, remove, tmp_path):
+    (tmp_path / "names.txt").write_text("x\nx#2\ncaf\u00e9\n7\ny\n", "utf-8")
+    source, store = saved(tmp_path / "a.npy", clustered_vectors(5)), tmp_path / "store"
+    run(source, store, descriptor="vectors", names=tmp_path / "names.txt")
+    assert remove(store, ["x", "cafe\u0301"]).names == ["x#2", "7", "y"]
+    assert remove(store, 7).names == ["x#2", "y"]
+
+
+def test_vectors_of_another_length_are_refused(run, add, tmp_path):
+    source, store = saved(tmp_path / "a.npy", clustered_vectors(20)), tmp_path / "store"
+    run(source, store, descriptor="vectors")
+    with pytest.raises(InputError, match=r"b\.npy has 4 numbers.*a\.npy has 6"):
+        add(store, saved(tmp_path / "b.npy", clustered_vectors(5, dimensions=4)))
+    assert len(run(source, store)) == 20
+
+
+def test_added_rows_never_take_a_held_number(run, add, tmp_path):
+    vectors, store = clustered_vectors(23), tmp_path / "store"
+    run(saved(tmp_path / "a.npy", vectors[:20]), store, descriptor="vectors")
+    add(store, saved(tmp_path / "b.npy", vectors[20:21]))
+    run(saved(tmp_path / "a.npy", vectors[:19]), store, replace=True)
+    assert add(store, saved(tmp_path / "c.npy", vectors[21:])).names[-3:] == ["20", "21", "22"]
+
+
+def test_queries_from_a_generator_outlast_a_writer(add, store, tmp_path):
+    reader = dshape.open(store)
+    assert len(reader.names) == 16
+    add(store, write_shapes(tmp_path / "more", 4, first=16))
+    assert len(reader.query((tmp_path / "more").glob("*/*.png"), k=1)) == 4
+
+
+def test_status_outlasts_a_writer(add, cli, store, tmp_path, monkeypatch):
+    def published_meanwhile(opened):
+        manifest = existing_manifest(opened)
+        monkeypatch.undo()
+        add(store, write_shapes(tmp_path / "more", 4, first=16))
+        return manifest
+
+    monkeypatch.setattr("dshape.results.status.existing_manifest", published_meanwhile)
+    assert json.loads(cli("status", store, "--json").out)["items"] == 20
+
+
+def test_a_damaged_listing_of_an_addition_is_repaired(run, add, store, tmp_path):
+    before = set(store.glob("entries-*"))
+    expected = lists_of(add(store, write_shapes(tmp_path / "more", 4, first=16)))
+    (listing,) = set(store.glob("entries-*")) - before
+    (listing / "name/c/0").unlink()
+    assert lists_of(run(tmp_path / "first", store)) == expected

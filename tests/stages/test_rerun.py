@@ -3,11 +3,20 @@
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 import dshape
 from dshape.errors import DamagedStore, InputError
-from tests.collections import chunk_files, computed, lists_of, shape, write_shapes
+from tests.collections import (
+    chunk_files,
+    clustered_vectors,
+    computed,
+    lists_of,
+    saved,
+    shape,
+    write_shapes,
+)
 
 PAPER = {"descriptor": "cfd", "rerank": "distopt", "class_size": 6}
 
@@ -124,3 +133,41 @@ def test_a_copied_store_opens_without_its_source(run, folder, store, tmp_path):
     shutil.move(store, tmp_path / "elsewhere")
     found = dshape.open(tmp_path / "elsewhere").query(tmp_path / "moved/kind0/0000.png")
     assert found.name.tolist() == expected
+
+
+def test_a_source_reached_through_a_link_is_the_same_source(run, folder, store, tmp_path):
+    run(folder, store, **PAPER)
+    (tmp_path / "link").symlink_to(folder)
+    assert set(computed(run(tmp_path / "link", store)).values()) == {0}
+
+
+def test_a_source_overwritten_whole_gets_new_statistics(run, store, tmp_path):
+    run(saved(tmp_path / "a.npy", clustered_vectors(20)), store, descriptor="vectors")
+    source = saved(tmp_path / "a.npy", clustered_vectors(20, seed=1, dimensions=9))
+    fresh = run(source, tmp_path / "fresh", descriptor="vectors")
+    assert lists_of(run(source, store)) == lists_of(fresh)
+
+
+def test_another_source_does_not_inherit_the_names_file(run, store, tmp_path):
+    (tmp_path / "names.txt").write_text("a\nb\nc\n")
+    first, second = (saved(tmp_path / f"{n}.npy", clustered_vectors(3, seed=n)) for n in (0, 1))
+    run(first, store, descriptor="vectors", names=tmp_path / "names.txt")
+    assert run(first, store).names == ["a", "b", "c"]
+    assert run(second, store, replace=True).names == ["0", "1", "2"]
+
+
+def test_a_refused_plan_is_not_remembered(run, store, tmp_path):
+    source = saved(tmp_path / "matrix.npy", 1 - np.eye(4))
+    run(source, store, descriptor="precomputed")
+    with pytest.raises(InputError, match="no signature"):
+        run(source, store, plan="pruned")
+    assert len(run(source, store)) == 4
+
+
+def test_a_damaged_store_with_a_changed_source_names_the_way_out(run, folder, store):
+    run(folder, store, **PAPER)
+    next(store.glob("items-*/name/c/0")).unlink()
+    shape(2).save(folder / "a-new-one.png")
+    with pytest.raises(DamagedStore, match="--replace"):
+        run(folder, store)
+    assert len(run(folder, store, replace=True)) == 25
