@@ -43,5 +43,7 @@ def test_a_module_needs_trust_and_an_edit_is_noticed(run, shapes, tmp_path, monk
 
     module.write_text(MODULE.replace("self.side)", "self.side) // 2"))
     del sys.modules["my_views"]
+    with pytest.raises(dshape.InputError, match="my_views:Rough has changed"):
+        dshape.open(store, trust=True).query(np.eye(9))
     assert computed(run(shapes, store, trust=True))["describe"] == 48
     del sys.modules["my_views"]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
+from dshape.job.components import is_code
 from dshape.job.job import Job, resolve
 from dshape.stages.corpus import Corpus, Numbering
 from dshape.stages.ranking import LISTS, Ranking
@@ -45,7 +46,13 @@ class Snapshot:
     def job(self) -> Job:
         if self._job and self._job.record == self.generation.job:
             return self._job
-        return resolve(stored=self.generation.job, trust=self._trust)[0]
+        job = resolve(stored=self.generation.job, trust=self._trust)[0]
+        if is_code(job.options.descriptor) and job.ruler != self.generation.ruler:
+            raise InputError(
+                f"the code of {job.options.descriptor} has changed since {self.store.location} "
+                "was made; `dshape run` on its source brings it up to date"
+            )
+        return job
 
     def has(self, role: str) -> bool:
         return role in self.generation.groups
