@@ -153,6 +153,12 @@ def draw(kind: Callable[[Random], Figure], random: Random) -> Image.Image:
     return canvas
 
 
+def is_drawn(folder: Path) -> bool:
+    """Whether `draw_collection` has at least begun here."""
+    name = KINDS[0].__name__.lstrip("_")
+    return (folder / name / f"{name}-01.png").exists()
+
+
 def draw_collection(folder: Path, per_kind: int = PER_KIND) -> None:
     """A folder for each kind. Files that are already there are left as they are."""
     for seed, kind in enumerate(KINDS):

@@ -1,5 +1,7 @@
 """The `dshape` command: arguments in, text out. Each command imports only what it needs."""
 
+import contextlib
+import io
 import os
 import pkgutil
 import signal
@@ -39,8 +41,12 @@ def execute(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` tidies up as Ctrl-C does.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may be in any script.
     status = execute(sys.argv[1:])
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
     # All is written and closed. Python would now wait for kernels that Ctrl-C left running, and
     # spend a third of a second unloading modules.
     os._exit(status)

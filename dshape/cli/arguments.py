@@ -11,6 +11,7 @@ from dshape.job.options import Options, Resources
 from dshape.settings import Settings
 
 EXPORTS = ("ranks", "names", "neighbors", "distances", "clusters", "duplicates", "outliers")
+_SWITCHES = ("objects", "processes")
 _SOURCE = "a folder, glob, zip or s3:// URL of images; or a file of vectors, distances or outlines"
 _STORE = "a folder or s3:// URL, such as masks.zarr"
 _LABELS = "a file of names and classes; by default each image's folder is its class"
@@ -39,6 +40,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     command = parser.commands.choices.get(arguments[0])  # type: ignore[attr-defined]
     if command and command.epilog:
         _accept_other_settings(command, arguments)
+        arguments = list(map(_spelled_out, arguments, [*arguments[1:], ""]))
     parsed = parser.parse_args(arguments)
     parsed.settings = {}
     for key, value in vars(parsed).items():
@@ -169,6 +171,13 @@ def _accept_other_settings(parser: argparse.ArgumentParser, arguments: Sequence[
             _setting_flag(parser, name, argparse.SUPPRESS)
         except argparse.ArgumentError:
             continue  # It is one of the command's own.
+
+
+def _spelled_out(argument: str, following: str) -> str:
+    """A switch takes the next word only if that is a truth value, and never the SOURCE."""
+    is_switch = argument.startswith("--") and argument[2:].rpartition(".")[2] in _SWITCHES
+    has_value = following.lower() in ("true", "false", "1", "0")
+    return f"{argument}=true" if is_switch and not has_value else argument
 
 
 def _value(text: str) -> Any:

@@ -7,7 +7,8 @@ import numpy as np
 
 from dshape import runs
 from dshape.cli import text
-from dshape.demo import PER_KIND, draw_collection
+from dshape.demo import PER_KIND, draw_collection, is_drawn
+from dshape.errors import InputError
 from dshape.results.evaluation import labels_of
 from dshape.results.search import search
 from dshape.results.sheet import Row, result_sheet
@@ -19,6 +20,9 @@ SHOWN = 4
 def demo(arguments: argparse.Namespace) -> None:
     folder = Path(arguments.folder).expanduser()
     shapes, store, picture = (folder / n for n in ("shapes", "shapes.zarr", "results.png"))
+    # The demo replaces an earlier demo, and never a user's own work.
+    if not is_drawn(shapes) and (taken := [p for p in (shapes, store, picture) if p.exists()]):
+        raise InputError(f"{taken[0]} is already there and is not the demo's; name a new folder")
     draw_collection(shapes)
     collection = runs.run(shapes, store, replace=True)
     print(text.evaluation(str(store), collection.status()["job"], collection.evaluate()))

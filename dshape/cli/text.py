@@ -46,7 +46,7 @@ def answer(record: Mapping[str, Any]) -> str:
         for rank, result in enumerate(record["results"], 1)
     ]
     vote = f"  (vote: {record['vote']}, {record['vote_share']:.0%})" if "vote" in record else ""
-    return f"{_printable(record['query'] + vote)}\n{_table(rows, '>><<')}"
+    return f"{printable(record['query'] + vote)}\n{_table(rows, '>><<')}"
 
 
 def evaluation(store: str, job: Mapping[str, Any], found: Evaluation) -> str:
@@ -80,12 +80,12 @@ def evaluation(store: str, job: Mapping[str, Any], found: Evaluation) -> str:
 
 
 def _table(rows: Sequence[Sequence[str]], alignments: str) -> str:
-    cells = [list(map(_printable, row)) for row in rows]
+    cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     formats = [f"{side}{width}" for side, width in zip(alignments, widths, strict=False)]
     return "\n".join("  " + "  ".join(map(format, row, formats)).rstrip() for row in cells)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name must not be able to move the cursor."""
     return text if text.isprintable() else ascii(text)[1:-1]

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from dshape import runs
+from dshape.cli.text import printable
 from dshape.collection import Collection
 from dshape.errors import InputError
 from dshape.job.job import resolve
@@ -29,13 +30,14 @@ def run(arguments: argparse.Namespace) -> None:
     collection = runs.run(
         *places, job=job, replace=arguments.replace, trust=arguments.trust, **arguments.settings
     )
-    _conclude(collection, arguments.store, items_before=0, skipped_before=0)
+    _conclude(collection, arguments.store, items_before=0, skipped_before=set())
 
 
 def add(arguments: argparse.Namespace) -> None:
     before = Collection(arguments.store).status()
     collection = runs.add(arguments.store, arguments.source, **_where(arguments))
-    _conclude(collection, arguments.store, before["items"], len(before["skipped"]))
+    skipped = {image["name"] for image in before["skipped"]}
+    _conclude(collection, arguments.store, before["items"], skipped)
 
 
 def remove(arguments: argparse.Namespace) -> None:
@@ -70,12 +72,14 @@ def _where(arguments: argparse.Namespace) -> dict[str, Any]:
     return merge([resources, arguments.settings, {"trust": arguments.trust}])
 
 
-def _conclude(collection: Collection, store: str, items_before: int, skipped_before: int) -> None:
+def _conclude(
+    collection: Collection, store: str, items_before: int, skipped_before: set[str]
+) -> None:
     status = collection.status()
-    skipped = status["skipped"][skipped_before:]
+    skipped = [image for image in status["skipped"] if image["name"] not in skipped_before]
     print(f"{store}: {status['items']:,} items, {len(skipped):,} skipped")
     for image in skipped[:FEW_SKIPPED]:
-        print(f"Skipped {image['name']}: {image['reason']}", file=sys.stderr)
+        print(printable(f"Skipped {image['name']}: {image['reason']}"), file=sys.stderr)
     tried = status["items"] - items_before + len(skipped)
     if len(skipped) > max(FEW_SKIPPED, TOLERATED_SHARE * tried):
         raise InputError(

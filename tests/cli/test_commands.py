@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -6,7 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.collections import write_shapes
+from dshape.cli.arguments import parse
+from tests.collections import shape, write_shapes
 
 
 def test_run_status_evaluate_export(cli, shapes, tmp_path):
@@ -92,3 +94,47 @@ def test_a_script_needs_no_main_guard(shapes, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(f"import dshape\nprint(len(dshape.run({str(shapes)!r}, 'store')))\n")
     assert subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True) == "48\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "settings"),
+    [
+        ("--objects masks store", {"objects": "true"}),
+        ("masks --processes store", {"processes": "true"}),
+        ("--segmentation.objects masks store", {"segmentation": {"objects": "true"}}),
+        ("--objects false masks store", {"objects": "false"}),
+    ],
+)
+def test_a_switch_may_stand_anywhere(line, settings):
+    parsed = parse(["run", *line.split()])
+    assert (parsed.source, parsed.store, parsed.settings) == ("masks", "store", settings)
+
+
+def test_output_outlasts_an_error_and_a_narrow_encoding(run, tmp_path):
+    store = tmp_path / "\u5f62"
+    run(write_shapes(tmp_path / "shapes", 8), store, descriptor="cfd")
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONUNBUFFERED": ""}
+    command = [sys.executable, "-m", "dshape", "evaluate", store, tmp_path / "nowhere"]
+    ended = subprocess.run(command, capture_output=True, env=environment, check=False)
+    assert ended.returncode == 2
+    assert rb"\u5f62: 8 items" in ended.stdout
+
+
+def test_adding_reports_its_own_skipped_files(run, cli, tmp_path):
+    folder, store = write_shapes(tmp_path / "shapes", 8), tmp_path / "store"
+    (folder / "mended.png").write_bytes(b"")
+    run(folder, store, descriptor="cfd")
+    shape(8).save(folder / "mended.png")
+    (folder / "broken.png").write_bytes(b"")
+    added = cli("add", store, folder)
+    assert added.out == f"{store}: 9 items, 1 skipped\n"
+    assert "Skipped broken.png" in added.err
+
+
+@pytest.mark.parametrize(("source", "store"), [("shapes", "mine.zarr"), ("mine", "shapes.zarr")])
+def test_the_demo_leaves_a_users_files_alone(run, cli, tmp_path, source, store):
+    run(write_shapes(tmp_path / source, 4), tmp_path / store, descriptor="cfd")
+    before = sorted(tmp_path.rglob("*"))
+    status, _, err = cli("demo", tmp_path)
+    assert (status, sorted(tmp_path.rglob("*"))) == (2, before)
+    assert "name a new folder" in err
