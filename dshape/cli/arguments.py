@@ -47,6 +47,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         if key.startswith("setting:"):
             *table, name = key.removeprefix("setting:").replace("-", "_").split(".", 1)
             place = parsed.settings.setdefault(table[0], {}) if table else parsed.settings
+            if not isinstance(place, dict):
+                parser.error(f"--{table[0]} is a table, and takes no value of its own")
             place[name] = value
     return parsed
 
@@ -156,8 +158,8 @@ def _setting_flag(parser: argparse.ArgumentParser, name: str, meaning: str) -> N
         dest=f"setting:{name}",
         metavar=name.upper(),
         type=_value,
-        nargs="?",
-        const=True,
+        # A view's setting may be a switch, such as --mirror. That is not known here.
+        **({"nargs": "?", "const": True} if meaning == argparse.SUPPRESS else {}),  # type: ignore[arg-type]
         default=argparse.SUPPRESS,
         help=meaning,
     )

@@ -6,6 +6,7 @@ from typing import TypeAlias, TypedDict
 
 import numpy as np
 
+from dshape.errors import InputError
 from dshape.inputs.labels import Labels, folder_labels, read_labels
 from dshape.results.rankings import ranked
 from dshape.results.scores import Scorer, Scores
@@ -35,8 +36,11 @@ def labels_of(snapshot: Snapshot, source: LabelSource) -> Labels:
         return snapshot.store.keep("folder labels", lambda: folder_labels(snapshot.names))
     if isinstance(source, str | os.PathLike):
         return read_labels(source, snapshot.names)
-    classes = (source.get(name) for name in snapshot.names)
-    unmatched = [name for name in source.keys() if name not in snapshot.position_of]  # noqa: SIM118
+    if not hasattr(source, "items"):
+        raise InputError("labels are a file, or a dict from names to classes")
+    by_name = {str(name): label for name, label in source.items()}
+    classes = (by_name.get(name) for name in snapshot.names)
+    unmatched = [name for name in by_name if name not in snapshot.position_of]
     return Labels([None if label is None else str(label) for label in classes], unmatched)
 
 

@@ -5,6 +5,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from dshape.arrays import Array, Arrays
 from dshape.errors import DamagedStore, InputError
 from dshape.fingerprint import fingerprint
+from dshape.inputs.source import Table
 from dshape.job.job import Job
 from dshape.stages.describe import Reader, complete_segment
 from dshape.stages.describing import Piece, State
@@ -63,8 +65,23 @@ class Inventory:
         self._record_draft = record_draft
         self._known = [s for s in dict.fromkeys(known) if s.describer == job.describer]
         self._outcomes: dict[Segment, Arrays] = {}
-        self._reader = functools.cache(functools.partial(Reader.open, job, named=False))
+        self._reader = functools.cache(self._open)
         self.pieces = functools.cache(functools.partial(load_pieces, runner.store))
+
+    def _open(self, source: str) -> Reader:
+        try:
+            return Reader.open(self._job, source, named=False)
+        except InputError as error:
+            raise _lost(source, "cannot be opened") from error
+
+    def _reader_of(self, segment: Segment) -> Reader:
+        """Rows are known only by their place, so those of a changed table would be other items."""
+        reader = self._reader(segment.source)
+        if self._job.reads_table:
+            listed = self.pieces(segment.entries)[0].stamp
+            if not listed.startswith(cast(Table, reader.source).stamp):
+                raise _lost(segment.source, "has changed")
+        return reader
 
     def _names(self, piece: Piece) -> list[str]:
         """Of its file, its page and its object, as far as it has them. The last is its own."""
@@ -79,12 +96,16 @@ class Inventory:
         parts: dict[Piece, list[str]] = {}
         rows: list[Arrays] = []
 
+        def is_wanted(piece: Piece) -> bool:
+            is_current = stamps.get(piece.name) == piece.stamp
+            return is_current and origin.removed.isdisjoint(self._names(piece))
+
         def take_in(segment: Segment) -> None:
             pieces = self.pieces(segment.entries)
             current = [stamps.get(piece.name) == piece.stamp for piece in pieces]
             if not any(current):
                 return
-            outcomes = self._complete(segment, lambda p: stamps.get(p.name) == p.stamp)
+            outcomes = self._complete(segment, is_wanted)
             first = sum(len(earlier["row"]) for earlier in rows)
             usable = np.flatnonzero((outcomes["state"] != State.GONE) & current)
             places.update({pieces[row]: first + row for row in usable.tolist()})
@@ -154,7 +175,7 @@ class Inventory:
 
     def _complete(self, segment: Segment, is_current: Callable[[Piece], bool]) -> Arrays:
         if segment not in self._outcomes:
-            reader = functools.partial(self._reader, segment.source)
+            reader = functools.partial(self._reader_of, segment)
             pieces = self.pieces(segment.entries)
             outcomes = complete_segment(self._runner, segment, pieces, reader, is_current)
             self._outcomes[segment] = outcomes | {
@@ -163,3 +184,10 @@ class Inventory:
             }
             self.segments.append(segment)
         return self._outcomes[segment]
+
+
+def _lost(source: str, fault: str) -> InputError:
+    return InputError(
+        f"items from {source} must be described again, but it {fault}; "
+        "put it back as it was, or `dshape remove` those items"
+    )

@@ -1,5 +1,6 @@
 """Describes images that are not a store's: queries, and the input of `dshape.describe`."""
 
+import numbers
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -27,8 +28,10 @@ def as_list(inputs: Input | Iterable[Input], job: Job) -> list[Any]:
     if isinstance(inputs, np.ndarray) and inputs.dtype.kind in "biuf":
         is_image = inputs.ndim <= 2 or (inputs.ndim == 3 and inputs.shape[2] <= 4)
         return [inputs] if (inputs.ndim <= 1 if job.reads_table else is_image) else list(inputs)
+    if not isinstance(inputs, Iterable):
+        raise InputError(f"{inputs!r} is no image or vector; give a row's name as text")
     listed = list(inputs)
-    return [np.array(listed)] if listed and isinstance(listed[0], int | float) else listed
+    return [np.array(listed)] if listed and isinstance(listed[0], numbers.Real) else listed
 
 
 def describe_loose(job: Job, inputs: Iterable[tuple[str, Input]]) -> tuple[list[str], Arrays]:

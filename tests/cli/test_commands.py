@@ -61,6 +61,8 @@ def test_unusable_images_are_skipped_and_listed(cli, tmp_path, broken, status):
         (["run", "junk", "store", "--job", "missing.toml"], "missing.toml"),
         (["run", "junk", "store", "--s1", "[1,"], "--s1"),
         (["run", "junk", "junk/a.png"], "not a dshape store"),
+        (["run", "junk", "store", "--names"], "expected one argument"),
+        (["run", "junk", "store", "--cfd", "1", "--cfd.points", "3"], "is a table"),
         (["run", "junk"], "STORE"),
         (["status", "junk"], "not a dshape store"),
         (["query", "store", "a.png"], "no dshape store"),

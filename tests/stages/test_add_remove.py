@@ -197,3 +197,40 @@ def test_a_damaged_listing_of_an_addition_is_repaired(run, add, store, tmp_path)
     (listing,) = set(store.glob("entries-*")) - before
     (listing / "name/c/0").unlink()
     assert lists_of(run(tmp_path / "first", store)) == expected
+
+
+def test_an_overwritten_table_never_stands_in_for_its_old_rows(run, add, remove, tmp_path):
+    vectors, store = clustered_vectors(24), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors[:20])
+    run(source, store, descriptor="vectors")
+    before = set(store.glob("features-*"))
+    add(store, saved(tmp_path / "batch.npy", vectors[20:22]))
+    (features,) = set(store.glob("features-*")) - before
+    add(store, saved(tmp_path / "batch.npy", vectors[22:]))
+    np.testing.assert_array_equal(run(source, store, speck=0.1).dataset["vectors.vector"], vectors)
+
+    next(features.glob("*/c/0/0")).unlink()
+    with pytest.raises(InputError, match=r"batch\.npy .* has changed.*dshape remove"):
+        run(source, store)
+    left = remove(store, [20, 21]).dataset["vectors.vector"]
+    np.testing.assert_array_equal(left, np.delete(vectors, [20, 21], axis=0))
+
+
+def test_a_new_descriptor_names_the_added_source_that_it_misses(run, add, remove, store, tmp_path):
+    add(store, write_shapes(tmp_path / "more", 1, first=16))
+    (tmp_path / "more").rename(tmp_path / "away")
+    with pytest.raises(InputError, match=r"items from .*more .*dshape remove"):
+        run(tmp_path / "first", store, points=256)
+    remove(store, "kind0/0016.png")
+    assert len(run(tmp_path / "first", store, points=256)) == 16
+
+
+def test_rows_may_be_named_by_integers(run, tmp_path):
+    vectors = clustered_vectors(12)
+    collection = run(saved(tmp_path / "a.npy", vectors), tmp_path / "store", descriptor="vectors")
+    assert collection.evaluate({row: row % 2 for row in range(12)})["labelled"] == 12
+    assert collection.query(list(vectors[3]), k=1, raw=True).name.tolist() == ["3"]
+    with pytest.raises(InputError, match="as text"):
+        collection.query(3)
+    with pytest.raises(InputError, match="from names to classes"):
+        collection.evaluate([0, 1] * 6)
