@@ -1,130 +1,216 @@
-"""`auto`: DistOpt's loop with a diffusion for its update, on a neighbourhood that grows."""
+"""`auto`: DistOpt's loop with a diffusion for its update, on a neighbourhood that grows.
+
+Each update shrinks the distance of two items by how alike their walks on the graph of reciprocal
+neighbours are. Items that a small scale has drawn together stay alike at all larger ones, which is
+why no class size is needed.
+
+Beside the lists, a state holds the graph for the next update, and what `begin` measured:
+`strengths` (one for each update), `scaling` (one for each item), `contrast` and `class_update`.
+"""
+
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from dshape.arrays import Array, Arrays, concatenate, slices
-from dshape.reranking import auto_kernels as kernels
-from dshape.reranking.graph import NOBODY, Graph, P
-from dshape.reranking.lists import nearest, read_only, sorted_rows
+from dshape.reranking import structure
+from dshape.reranking.graph import NOBODY, Graph, reach
+from dshape.reranking.lists import look_up, nearest, sorted_rows
 from dshape.reranking.reranker import PairDistance, Reranker
+from dshape.reranking.structure import closure, scale_of
 
-CELLS_AT_ONCE = 1 << 17
+# An update multiplies a distance by (1 + cosine / FAINT_COSINE) ** -strength.
+FAINT_COSINE = 0.05
+STRENGTH = 2.3
+STRONGEST = 1.6  # so that all updates together cannot underflow
+TAIL_UPDATES = 4  # past the lists, the last graph stands for this many
+
+NEWCOMERS = 0.15  # unlisted items that an update tries, as a share of the list
+FIRST_KEEPS_TO = 3
+MATE_COSINE = 0.4
+
+# Cohesion: how much of its members' COHESION_DEPTH original nearest a neighbourhood holds.
+COHESION_DEPTH = 10
+COHESION_SCALE = 0.7
+
+SPONSORS = 8
+SPONSOR_POWER = 3.0
+
+CELLS_AT_ONCE = 1 << 16
+MEASURES = ("strengths", "scaling", "contrast", "class_update")
 
 
 class Auto(Reranker, frozen=True):
+    """It needs no setting: scales and their weights come from the lists."""
+
+    strength: Annotated[
+        float, Meta(gt=0, le=10, description="Below 1, results stay closer to the original order.")
+    ] = 1.0
+
     @property
     def list_length(self) -> int:
-        return 48
+        return structure.SHORTEST_RADIUS + 1
 
     def begin(self, lists: Arrays) -> Arrays:
         neighbors, distances = lists["neighbors"], lists["distances"]
-        last = neighbors.shape[1] - 1
-        near, far = distances[:, min(5, (last + 7) // 8)], distances[:, min(40, last)]
-        ratios = far[near > 0] / near[near > 0]
-        contrast = min(float(np.log(np.median(ratios))), 3) if len(ratios) else 0.0
-        radii = distances[:, : int(P["k0"]) + 1].mean(axis=1)
-        typical = float(np.median(radii[radii > 0])) if radii.any() else 1.0
-        structure = float(_closure(neighbors, 10, lists).mean())
-        fixed = {
-            "scales": np.where(radii > 0, radii / typical, 1).astype(np.float32) ** np.float32(-P["p"]),
-            "typical": np.array([typical]),
+        by_scale = structure.structure_by_scale(lists)
+        class_update = int(by_scale.argmax()) if len(by_scale) else 0
+        contrast = structure.contrast(distances)
+        strengths = self.strength * STRENGTH * contrast * by_scale**2
+        scaling = structure.local_scaling(distances, scale_of(class_update))
+        scaled = sorted_rows(
+            neighbors, distances * scaling[neighbors] * scaling[:, None], reach(scale_of(0))
+        )
+        return {
+            "neighbors": neighbors,
+            "distances": distances,
+            "clusters": np.arange(len(neighbors), dtype=np.int32),
+            "cohesion": closure(neighbors, 1, lists, COHESION_DEPTH, members=1),
+            "updates": np.array([0]),
+            "strengths": np.minimum(strengths, STRONGEST).astype(np.float32),
+            "scaling": scaling,
             "contrast": np.array([contrast]),
-            "structure": np.array([structure]),
+            "class_update": np.array([class_update]),
+            **vars(Graph.reciprocal(*scaled, scale_of(0), contrast)),
         }
-        parts = []
-        for rows in slices(len(neighbors), CELLS_AT_ONCE // (last + 1)):
-            scaled = distances[rows] * fixed["scales"][neighbors[rows]] * fixed["scales"][rows, None]
-            parts.append(scaled)
-        scaled = np.concatenate(parts)
-        order, scaled = sorted_rows(neighbors, scaled, last + 1)
-        k = _scale(1)
-        width = _reach(k)
-        stepped = {"neighbors": order, "distances": scaled, "original": scaled[:, :width], "cohesion": np.zeros(len(neighbors), np.float32)}
-        return self._state(fixed, stepped, 0) | {"neighbors": neighbors, "distances": distances}
 
     def step(self, lists: Arrays, state: Arrays, rows: slice, distance: PairDistance) -> Arrays:
-        items = np.arange(*rows.indices(len(lists["neighbors"])))
-        length = lists["neighbors"].shape[1]
-        if _scale(int(state["iteration"][0]) + 1) > 0.55 * length:
+        """No distance is computed: an unlisted item starts from the list's last."""
+        if _is_finished(state):
             return {"cohesion": state["cohesion"][rows]}
-        size = max(CELLS_AT_ONCE, len(lists["neighbors"]) // 2) // length
-        return concatenate([self._update(lists, state, items[part]) for part in slices(len(items), size)])
-
-    def _update(self, lists: Arrays, state: Arrays, items: Array) -> Arrays:
         total, length = lists["neighbors"].shape
-        iteration = int(state["iteration"][0]) + 1
-        k = _scale(iteration)
-        candidates = np.full((len(items), length + int(length * P["extra"])), NOBODY, np.int32)
-        candidates[:, :length] = state["neighbors"][items]
-        cosines = Graph.of(state).cosines(items, candidates, length)
-        original = kernels.look_up(read_only(lists["neighbors"][items], np.int32), read_only(lists["distances"][items], np.float32), candidates, total)
-        original *= state["scales"][candidates] * state["scales"][items, None]
-        current = original.copy()
-        if iteration > 1:
-            current[:, :length] = state["distances"][items]
-        strength = _strength(state, k)
-        with np.errstate(divide="ignore"):
-            new = np.exp(np.float32(P["lam"]) * np.log(current) + np.float32(1 - P["lam"]) * np.log(original) - np.float32(strength) * np.log(1 + cosines / np.float32(P["eps"])))
-        new[candidates == NOBODY] = np.inf
-        neighbors, distances = sorted_rows(candidates, new, length)
-        if P["pin"]:
-            first = lists["neighbors"][items, 1]
-            for rank in range(min(int(P["pin"]), length - 1), 1, -1):
-                hit = neighbors[:, rank] == first
-                neighbors[hit, rank], neighbors[hit, rank - 1] = neighbors[hit, rank - 1], first[hit]
-        head = np.ascontiguousarray(neighbors[:, : _reach(_scale(iteration + 1))])
-        original = kernels.look_up(read_only(candidates, np.int32), read_only(original, np.float32), head, total)
-        return {"neighbors": neighbors, "distances": distances, "original": original, "cohesion": _closure(neighbors, round(k * P["ck"]), lists)}
+        items = np.arange(*rows.indices(total))
+        # Each block clears scratch space for all items, so blocks grow with the collection.
+        blocks = slices(len(items), max(1, max(CELLS_AT_ONCE, total) // length))
+        return concatenate([_updated(lists, state, items[block]) for block in blocks])
 
     def combine(self, lists: Arrays, state: Arrays, stepped: Arrays) -> Arrays:
-        if "neighbors" not in stepped:
+        if _is_finished(state):
             return state
-        return self._state(state, stepped, int(state["iteration"][0]) + 1)
-
-    def _state(self, fixed: Arrays, stepped: Arrays, iteration: int) -> Arrays:
-        k = _scale(iteration + 1)
-        original = stepped["original"]
-        ranks = np.arange(original.shape[1], dtype=np.float32)
-        sample = original[:, 1:]
-        typical = np.median(sample[sample > 0]) if sample.any() else 1
-        with np.errstate(divide="ignore"):
-            remoteness = np.clip(np.log(original / typical) / np.float32(max(fixed["contrast"][0], 1e-3)), -P["clip"], 10)
-        affinity = np.exp(-((ranks / k) ** P["q"]) - P["de"] / 4 * remoteness).astype(np.float32)
-        affinity[:, 0] = np.sqrt(P["self"])
-        graph = Graph.reciprocal(stepped["neighbors"], affinity, int(np.ceil(k / P["deg"])))
+        done = int(state["updates"][0])
+        graph = Graph.reciprocal(
+            stepped["neighbors"], stepped["originals"], scale_of(done + 1), state["contrast"][0]
+        )
+        past_classes = done > state["class_update"][0]
         return {
-            **{name: fixed[name] for name in ("scales", "typical", "contrast", "structure")},
+            **{name: state[name] for name in MEASURES},
             **{name: stepped[name] for name in ("neighbors", "distances", "cohesion")},
             **vars(graph),
-            "clusters": np.arange(len(original), dtype=np.int32),
-            "iteration": np.array([iteration]),
+            "clusters": state["clusters"] if past_classes else _roots(stepped["parents"]),
+            "updates": np.array([done + 1]),
         }
 
     def cohesion(self, state: Arrays, rows: slice) -> Array:
+        """Measured against the original lists, since any update makes new ones agree."""
         return state["cohesion"][rows]
 
+    def place(
+        self, lists: Arrays, state: Arrays, neighbors: Array, distances: Array
+    ) -> tuple[Array, Array]:
+        """The query's distances shrink as those of its sponsors, its nearest items, did."""
+        if not (done := int(state["updates"][0])):
+            return neighbors, distances
+        scaling, contrast = state["scaling"], state["contrast"][0]
+        sponsors = neighbors[:SPONSORS]
+        tiny = np.finfo(np.float32).tiny
+        remoteness = np.log(np.maximum(distances[:SPONSORS], tiny), dtype=np.float64)
+        shares = np.exp(-SPONSOR_POWER * (remoteness - remoteness[0]) / contrast)
+        shares /= shares.sum()
+
+        known_to_sponsors = np.setdiff1d(state["neighbors"][sponsors], neighbors)
+        candidates = np.concatenate([neighbors, known_to_sponsors])
+        own = np.append(distances, np.full(len(known_to_sponsors), distances[-1]))
+        wanted = np.tile(candidates, (len(sponsors), 1))
+        before, after = look_up(lists, sponsors, wanted), look_up(state, sponsors, wanted)
+        # What a copy of a sponsor, at distance zero, would have been multiplied by.
+        factors = scaling[sponsors, None] ** 2 * _shrinkage(
+            np.ones(1), state["strengths"][:done].sum()
+        )
+        factors = np.divide(
+            after, before, out=np.tile(factors, len(candidates)), where=(before > 0) & (after > 0)
+        )
+        placed = nearest(candidates, own * np.exp(shares @ np.log(factors)), len(neighbors))
+        _keep_first(placed[0][None], neighbors[:1], 0)
+        return placed
+
     def rescale(self, state: Arrays, i: Array, j: Array, tile: Array) -> Array:
-        candidates = np.tile(j.astype(np.int32), (len(i), 1))
-        cosines = Graph.of(state).cosines(i, candidates, len(j))
-        strength = P["G"] * _strength(state, _scale(int(state["iteration"][0]) + 1))
-        scaled = tile * state["scales"][j] * state["scales"][i, None]
-        return scaled * np.exp(-np.float32(strength) * np.log(1 + cosines / np.float32(P["te"])))
+        """Listed pairs have their lists' distances. The others follow, as the last graph has it."""
+        if not (done := int(state["updates"][0])):
+            return tile
+        graph, scaling = Graph.of(state), state["scaling"]
+        strength = TAIL_UPDATES * min(state["strengths"][done - 1], STRONGEST / 2)
+        rescaled = np.empty(tile.shape, np.float32)
+        for block in slices(len(i), max(1, max(CELLS_AT_ONCE, len(scaling)) // max(1, len(j)))):
+            items = i[block]
+            columns = np.tile(j.astype(np.int32), (len(items), 1))
+            beyond = _shrinkage(graph.cosines(items, columns, len(j)), strength)
+            beyond *= tile[block] * scaling[j] * scaling[items, None]
+            listed = look_up(state, items, columns)
+            beyond *= (listed == state["distances"][items, -1:]) & (
+                j != state["neighbors"][items, -1:]
+            )
+            rescaled[block] = listed + beyond
+        return rescaled
 
 
-def _strength(state: Arrays, k: float) -> float:
-    return float(P["g"] * (k / 10) ** P["gk"] * state["contrast"][0] * (state["structure"][0] / 0.65) ** P["tp"])
+def _is_finished(state: Arrays) -> bool:
+    """Whether the next scale would outgrow the lists."""
+    return bool(state["updates"][0] == len(state["strengths"]))
 
 
-def _scale(iteration: int) -> float:
-    return float(P["ks"] * P["kr"] ** (iteration - 1))
+def _shrinkage(cosines: Array, strength: float) -> Array:
+    factors: Array = np.exp(np.float32(-strength) * np.log(1 + cosines * (1 / FAINT_COSINE)))
+    return factors
 
 
-def _reach(k: float) -> int:
-    return int(P["reach"] * k) + 2
+def _updated(lists: Arrays, state: Arrays, items: Array) -> Arrays:
+    done, length = int(state["updates"][0]), lists["neighbors"].shape[1]
+    graph, scaling = Graph.of(state), state["scaling"]
+
+    def originals(wanted: Array) -> Array:
+        scaled: Array = look_up(lists, items, wanted) * scaling[wanted] * scaling[items, None]
+        return scaled
+
+    candidates = np.full((len(items), length + int(NEWCOMERS * length)), NOBODY, np.int32)
+    candidates[:, :length] = state["neighbors"][items]
+    cosines = graph.cosines(items, candidates, length)
+    if done:
+        current = np.hstack([state["distances"][items], originals(candidates[:, length:])])
+    else:
+        current = originals(candidates)
+    current *= _shrinkage(cosines, state["strengths"][done])
+    current[candidates == NOBODY] = np.inf
+    neighbors, distances = sorted_rows(candidates, current, length)
+    _keep_first(neighbors, lists["neighbors"][items, 1], 1)
+
+    # Each item's parent is the most central of those that are much like it, itself included.
+    head = candidates[:, : min(length, reach(scale_of(done)))]
+    alike = (cosines[:, : head.shape[1]] > MATE_COSINE) | (current[:, : head.shape[1]] == 0)
+    heights = graph.lengths[head] * alike
+    highest = heights == heights.max(axis=1, keepdims=True)
+    size = round(COHESION_SCALE * scale_of(done))
+    return {
+        "neighbors": neighbors,
+        "distances": distances,
+        "originals": originals(neighbors[:, : reach(scale_of(done + 1))]),
+        "parents": head.min(axis=1, where=highest, initial=len(scaling)),
+        "cohesion": closure(neighbors, size, lists, COHESION_DEPTH, members=8),
+    }
 
 
-def _closure(neighbors: Array, k: int, lists: Arrays) -> Array:
-    last = neighbors.shape[1] - 1
-    k = min(k, last)
-    sampled = np.unique(np.linspace(0, k, 8).astype(np.int64))
-    return kernels.closure(read_only(neighbors[:, : k + 1], np.int32), sampled, read_only(lists["neighbors"], np.int32), min(10, last))
+def _keep_first(neighbors: Array, firsts: Array, place: int) -> None:
+    """Give each row's original nearest its place back, unless it has fallen far.
+
+    Neighbourhoods say little about the order among the very nearest, where distances say most.
+    """
+    for rank in reversed(range(place + 1, min(place + FIRST_KEEPS_TO, neighbors.shape[1]))):
+        fallen = neighbors[:, rank] == firsts
+        neighbors[fallen, rank] = neighbors[fallen, rank - 1]
+        neighbors[fallen, rank - 1] = firsts[fallen]
+
+
+def _roots(parents: Array) -> Array:
+    while not np.array_equal(grandparents := parents[parents], parents):
+        parents = grandparents
+    return parents

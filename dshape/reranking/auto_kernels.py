@@ -61,33 +61,27 @@ def walk(
     links: Array,
     weights: Array,
     lengths: Array,
-    starts: Array,
-    stops: Array,
-    first_items: Array,
-    first_masses: Array,
+    items: Array,
     negligible: float,
     candidates: Array,
     known: int,
     cosines: Array,
 ) -> Array:
-    """The cosines between the two-hop profile of each row and those of its `candidates`.
+    """The cosines between the two-hop profile of each item and those of its `candidates`.
 
-    A row's first hop is `first_items[start:stop]`. Its product with a candidate's profile is the
-    mass that a walk of four hops brings there. The columns of `candidates` from `known` on are
-    filled with other items that the walk favours, as far as there are any. `lengths` are those of
-    the items' profiles; the rows' own are returned.
+    The product of two profiles is the mass that a walk of four hops brings from one to the other.
+    The columns of `candidates` from `known` on are filled with other items that the walk favours,
+    as far as there are any. `lengths` are those of all profiles; the items' own are returned.
     """
     spread = np.zeros(len(offsets), np.float32)
     masses = np.zeros(len(offsets), np.float32)
     second = np.zeros(len(offsets), np.uint32)
     third = np.zeros(len(offsets), np.uint32)
     listed_by = np.zeros(len(offsets), np.int32)
-    own_lengths = np.zeros(len(starts), np.float32)
-    for row in range(len(starts)):
-        first = slice(starts[row], stops[row])
-        count = _hop(
-            offsets, links, weights, first_items[first], first_masses[first], 0.0, spread, second
-        )
+    own_lengths = np.zeros(len(items), np.float32)
+    for row in range(len(items)):
+        first = slice(offsets[items[row]], offsets[items[row] + 1])
+        count = _hop(offsets, links, weights, links[first], weights[first], 0.0, spread, second)
         square, heaviest = 0.0, 0.0
         for place in range(count):
             masses[place], spread[second[place]] = spread[second[place]], 0
@@ -130,10 +124,12 @@ def walk(
 
 
 @kernel
-def look_up(neighbors: Array, distances: Array, wanted: Array, items: int) -> Array:
-    """The distances of the `wanted` items in each row's list; its last for those not in it."""
+def look_up(neighbors: Array, distances: Array, wanted: Array, from_end: Array) -> Array:
+    """The distances of the `wanted` items in each row's list; its last for those not in it.
+
+    `from_end` is scratch space: a zero for each item, and one more, which -1 finds.
+    """
     found = np.zeros(wanted.shape, np.float32)
-    from_end = np.zeros(items + 1, np.int32)
     last = neighbors.shape[1] - 1
     for row in range(len(wanted)):
         for rank in range(last):
@@ -146,16 +142,17 @@ def look_up(neighbors: Array, distances: Array, wanted: Array, items: int) -> Ar
 
 
 @kernel
-def closure(neighborhoods: Array, sampled: Array, heads: Array, depth: int) -> Array:
-    """For each neighbourhood, the share of its `sampled` members' `depth` nearest that it holds."""
-    shares = np.zeros(len(neighborhoods), np.float32)
+def closure(neighbors: Array, size: int, sampled: Array, heads: Array, depth: int) -> Array:
+    """The share of its `sampled` members' `depth` nearest that each row's neighbourhood holds."""
+    shares = np.zeros(len(neighbors), np.float32)
     held_by = np.zeros(len(heads), np.int32)
-    for row in range(len(neighborhoods)):
-        for member in neighborhoods[row]:
-            held_by[member] = row + 1
+    for row in range(len(neighbors)):
+        for rank in range(size + 1):
+            held_by[np.uint32(neighbors[row, rank])] = row + 1
         held = 0
         for place in sampled:
+            nearest = heads[neighbors[row, place]]
             for rank in range(1, depth + 1):
-                held += held_by[heads[neighborhoods[row, place], rank]] == row + 1
+                held += held_by[np.uint32(nearest[rank])] == row + 1
         shares[row] = held / (len(sampled) * max(depth, 1))
     return shares

@@ -1,6 +1,7 @@
 """The graph of reciprocal neighbours, and how alike two items' walks on it are."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,24 @@ from dshape.arrays import Array, Arrays
 from dshape.reranking import auto_kernels as kernels
 from dshape.reranking.lists import read_only
 
-P = dict(k0=47, p=.5, ks=3, kr=1.5, g=.76, gk=-.14, eps=.016, lam=.8, al=.17, q=1.5, self=.65, de=1.6, prune=.03, cut=.02, tp=.5, deg=24, ck=.7, pin=3, G=4, reach=2, clip=.5, extra=.25, pk=0, te=.016)
-
 NOBODY = -1
+
+# At scale k, affinity falls as exp(-(rank / k) ** FALLOFF), and ends at rank REACH * k.
+FALLOFF = 1.3
+REACH = 2
+LOOP_WEIGHT = 0.6
+# A pair that is nearer than the typical linked pair weighs more, up to a bound that copies reach.
+NEARNESS_POWER = 0.35
+NEAREST = -0.5
+# These three bound the work: of weak links, of links at large scales, and of walks.
+FAINTEST_LINK = 0.02
+LARGEST_WHOLE_SCALE = 24
+NEGLIGIBLE_MASS = 0.03
+
+
+def reach(scale: float) -> int:
+    """How much of each list the graph at this scale reads."""
+    return int(REACH * scale) + 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,7 @@ class Graph:
     links: Array
     weights: Array
     lengths: Array
+    """Of the profiles."""
 
     @classmethod
     def of(cls, state: Arrays) -> Self:
@@ -33,18 +50,19 @@ class Graph:
         )
 
     @classmethod
-    def reciprocal(cls, neighbors: Array, affinity: Array, stride: int) -> Self:
-        """`affinity` is how strongly each item is drawn to the first items of its list."""
+    def reciprocal(cls, neighbors: Array, originals: Array, scale: float, contrast: float) -> Self:
+        """`originals` are the distances, before any update, to the heads of the lists."""
+        affinity = read_only(_affinity(originals, scale, contrast), np.float32)
         links, weights = np.empty(affinity.size, np.uint32), np.empty(affinity.size, np.float32)
+        stride = ceil(scale / LARGEST_WHOLE_SCALE)
         offsets = kernels.reciprocal_links(
-            read_only(neighbors, np.int32), read_only(affinity, np.float32), stride, P["cut"], links, weights
+            read_only(neighbors, np.int32), affinity, stride, FAINTEST_LINK, links, weights
         )
-        links, weights = links[: offsets[-1]], weights[: offsets[-1]]
-        damping = np.add.reduceat(weights, offsets[:-1]) ** np.float32(-P["al"])
-        weights *= np.repeat(damping, np.diff(offsets)) * damping[links]
-        arrays = {"offsets": offsets, "links": links, "weights": weights, "lengths": damping}
+        used = slice(offsets[-1])
+        arrays = {"offsets": offsets, "links": links[used], "weights": weights[used]}
+        unmeasured = cls.of(arrays | {"lengths": np.empty(0)})
         nobody = np.empty((len(neighbors), 0), np.int32)
-        _, lengths = cls.of(arrays)._walk(offsets[:-1], offsets[1:], links, weights, nobody, 0)
+        _, lengths = unmeasured._walk(np.arange(len(neighbors)), nobody, 0)
         return cls.of(arrays | {"lengths": lengths})
 
     def cosines(self, items: Array, candidates: Array, known: int) -> Array:
@@ -52,30 +70,27 @@ class Graph:
 
         Columns from `known` on hold NOBODY, and receive other items that are alike.
         """
-        starts, stops = self.offsets[items], self.offsets[items + 1]
-        return self._walk(starts, stops, self.links, self.weights, candidates, known)[0]
+        return self._walk(items, candidates, known)[0]
 
-    def cosines_from(self, links: Array, weights: Array, candidates: Array, known: int) -> Array:
-        """The same for one outside item that has these links."""
-        ends = np.array([0, len(links)])
-        return self._walk(ends[:1], ends[1:], links, weights, candidates, known)[0]
-
-    def _walk(
-        self, starts: Array, stops: Array, links: Array, weights: Array, candidates: Array, known: int
-    ) -> tuple[Array, Array]:
+    def _walk(self, items: Array, candidates: Array, known: int) -> tuple[Array, Array]:
         cosines = np.zeros(candidates.shape, np.float32)
+        graph = self.offsets, self.links, self.weights, self.lengths
         lengths = kernels.walk(
-            self.offsets,
-            self.links,
-            self.weights,
-            self.lengths,
-            read_only(starts, np.int64),
-            read_only(stops, np.int64),
-            read_only(links, np.uint32),
-            read_only(weights, np.float32),
-            P["prune"],
-            candidates,
-            known,
-            cosines,
+            *graph, read_only(items, np.int64), NEGLIGIBLE_MASS, candidates, known, cosines
         )
         return cosines, lengths
+
+
+def _affinity(originals: Array, scale: float, contrast: float) -> Array:
+    """How strongly each item is drawn to the first items of its list."""
+    exponent = np.log(np.maximum(originals, np.finfo(np.float32).tiny))
+    apart = originals[:, 1:] > 0
+    if apart.any():
+        exponent -= np.float32(exponent[:, 1:].mean(dtype=np.float64, where=apart))
+    exponent /= np.float32(contrast)
+    np.maximum(exponent, NEAREST, out=exponent)
+    exponent *= -NEARNESS_POWER
+    exponent -= (np.arange(originals.shape[1], dtype=np.float32) / scale) ** FALLOFF
+    affinity: Array = np.exp(exponent, out=exponent)
+    affinity[:, 0] = LOOP_WEIGHT**0.5
+    return affinity

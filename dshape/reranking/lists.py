@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dshape.arrays import Array
+from dshape.arrays import Array, Arrays
+from dshape.reranking import auto_kernels as kernels
 
 
 def read_only(array: Array, dtype: DTypeLike) -> Array:
@@ -28,3 +29,13 @@ def sorted_rows(items: Array, distances: Array, length: int) -> tuple[Array, Arr
     keys[:, 1:].sort(axis=1)
     keys = keys[:, :length]
     return keys.astype(np.int32), (keys >> np.uint64(32)).astype(np.uint32).view(np.float32)
+
+
+def look_up(lists: Arrays, rows: Array, wanted: Array) -> Array:
+    """The distances from each of the rows to its `wanted` items; for an unlisted one, the last."""
+    return kernels.look_up(
+        read_only(lists["neighbors"][rows], np.int32),
+        read_only(lists["distances"][rows], np.float32),
+        read_only(wanted, np.int32),
+        np.zeros(len(lists["neighbors"]) + 1, np.int32),
+    )

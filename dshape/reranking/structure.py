@@ -1,0 +1,71 @@
+"""What `auto` reads from the original lists before it changes them."""
+
+import numpy as np
+
+from dshape.arrays import Array, Arrays
+from dshape.reranking import auto_kernels as kernels
+from dshape.reranking.lists import read_only
+
+SMALLEST_SCALE = 3.0
+GROWTH = 1.5
+LARGEST_SHARE_OF_LIST = 0.55
+
+# Contrast compares the distances at these two ranks.
+NEAR_RANK, FAR_RANK = 5, 40
+CONTRAST_BOUNDS = (1e-3, 3.0)
+
+# An item's radius is its mean distance to a few classes' worth of neighbours.
+RADIUS_SCALES = 4
+SHORTEST_RADIUS = 47
+SCALING_POWER = 0.5
+
+
+def scale_of(update: int) -> float:
+    """The neighbourhood size of an update, counted from 0."""
+    return SMALLEST_SCALE * GROWTH**update
+
+
+def closure(neighbors: Array, size: int, lists: Arrays, depth: int, members: int) -> Array:
+    """For each row, how much of its first `size` items' `depth` original nearest those items hold.
+
+    A few `members`, spread evenly over the ranks, stand for them all.
+    """
+    heads = read_only(lists["neighbors"], np.int32)
+    last = heads.shape[1] - 1
+    size = min(size, last)
+    sampled = np.unique(np.linspace(min(1, size), size, members).astype(np.int64))
+    return kernels.closure(read_only(neighbors, np.int32), size, sampled, heads, min(depth, last))
+
+
+def structure_by_scale(lists: Arrays) -> Array:
+    """How far neighbours' neighbours are neighbours: 0 as by chance, 1 in classes of that size."""
+    items, length = lists["neighbors"].shape
+    found: list[float] = []
+    while (scale := scale_of(len(found))) <= LARGEST_SHARE_OF_LIST * length:
+        size = round(scale)
+        share = closure(lists["neighbors"], size, lists, size, members=4).mean(dtype=np.float64)
+        chance = size / items
+        found.append(max(0.0, (share - chance) / (1 - chance)))
+    return np.array(found)
+
+
+def contrast(distances: Array) -> float:
+    """The typical log ratio of a far neighbour's distance to a near one's.
+
+    It is the unit of all changes, so that distances and their squares are re-ranked alike.
+    """
+    far = min(FAR_RANK, distances.shape[1] - 1)
+    near = -(-far * NEAR_RANK // FAR_RANK)
+    apart = distances[:, near] > 0
+    ratios = np.log(distances[apart, far]) - np.log(distances[apart, near])
+    return float(np.clip(np.median(ratios) if apart.any() else 0, *CONTRAST_BOUNDS))
+
+
+def local_scaling(distances: Array, class_scale: float) -> Array:
+    """For each item, a factor of its distances that evens out dense and sparse regions."""
+    window = max(SHORTEST_RADIUS, round(RADIUS_SCALES * class_scale))
+    radii = distances[:, : window + 1].mean(axis=1, dtype=np.float64)
+    factors = np.ones(len(radii), np.float32)
+    if (apart := radii > 0).any():
+        factors[apart] = (np.median(radii[apart]) / radii[apart]) ** SCALING_POWER
+    return factors
