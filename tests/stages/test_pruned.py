@@ -2,6 +2,8 @@
 
 import functools
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 import dshape
 from dshape.errors import DamagedStore, InputError
-from dshape.stages.pruned import rounds
+from dshape.stages.pruned import query, rounds
 from dshape.store.segments import FeatureTable
 from tests.collections import computed, lists_of, saved, shape, write_shapes
 from tests.reference.pruning import recall_at_ten
@@ -59,16 +61,19 @@ def test_chunks_do_not_change_the_lists(run, source, pruned, tmp_path):
     assert lists_of(run(source, tmp_path / "store", chunk=171, **JOB)) == lists_of(pruned)
 
 
+@pytest.mark.slow
 def test_a_higher_recall_deepens_the_stored_lists(run, source, store):
     deepened = run(source, store, recall=0.975)
     assert 0.975 <= checked_recall(deepened, VECTORS[:COUNT]) < 1
 
 
 @pytest.mark.parametrize("change", [{"recall": 1}, {"plan": "streamed"}])
+@pytest.mark.slow
 def test_exact_lists_inherit_no_miss(run, source, store, change):
     assert checked_recall(run(source, store, **change), VECTORS[:COUNT]) == 1
 
 
+@pytest.mark.slow
 def test_a_rerun_computes_nothing_and_repairs_any_damage(run, source, pruned, store):
     again = run(source, store)
     assert computed(again)["compare"] == 0
@@ -97,7 +102,7 @@ def test_a_stopped_round_resumes(run, source, pruned, tmp_path, monkeypatch):
     resumed = run(source, tmp_path / "store")
     assert lists_of(resumed) == lists_of(pruned)
     assert 0 < computed(resumed)["compare"] < COUNT * 50
-    assert not list((tmp_path / "store").glob("round-*"))
+    assert not list((tmp_path / "store").glob("walked-*"))
 
 
 @pytest.mark.parametrize("count", [1, 2, 40])
@@ -111,6 +116,7 @@ def test_a_tiny_collection_is_exact(run, tmp_path, count):
 
 
 @pytest.mark.parametrize("copies", [2, 100, 1500, COUNT])
+@pytest.mark.slow
 def test_identical_items(run, tmp_path, copies):
     vectors = VECTORS[:COUNT].copy()
     vectors[:1500] = vectors[np.arange(1500) // copies]
@@ -120,13 +126,25 @@ def test_identical_items(run, tmp_path, copies):
     assert computed(collection)["compare"] < COUNT**2 / 2
 
 
-@pytest.mark.parametrize("worthless", [np.zeros, lambda size: np.full(size, np.nan)])
-def test_a_worthless_signature_costs_only_time(run, source, tmp_path, monkeypatch, worthless):
+def test_a_worthless_signature_costs_only_time(run, source, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "dshape.descriptors.vector.VectorView.signature",
-        lambda self, features, statistics: worthless((len(features["vector"]), 2)),
+        lambda self, features, statistics: np.full((len(features["vector"]), 2), np.nan),
     )
     assert checked_recall(run(source, tmp_path / "store", **JOB), VECTORS[:COUNT]) >= 0.95
+
+
+@pytest.mark.slow
+def test_where_nothing_can_be_pruned_every_pair_is_compared(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "dshape.descriptors.vector.VectorView.signature", lambda self, features, statistics: None
+    )
+    # In pure noise, a neighbour's neighbour is little nearer than any other item.
+    vectors = np.random.default_rng(0).integers(2, size=(COUNT, 256))
+    source = saved(tmp_path / "noise.npy", vectors)
+    collection = run(source, tmp_path / "store", **JOB)
+    assert collection.status()["recall"] == checked_recall(collection, vectors) == 1
+    assert computed(run(source, tmp_path / "store"))["compare"] == 0
 
 
 def test_a_descriptor_without_a_signature_is_refused(run, tmp_path):
@@ -156,6 +174,7 @@ def test_changes_compute_little_and_keep_the_recall(client, pruned, store, tmp_p
     assert checked_recall(shrunk, VECTORS[20 : COUNT + 20]) >= 0.95
 
 
+@pytest.mark.slow
 def test_large_changes_keep_the_recall(client, store, tmp_path):
     options = {"client": client, "progress": False}
     shrunk = dshape.remove(store, range(800), **options)
@@ -175,7 +194,13 @@ def test_outside_queries_find_their_nearest(pruned, queries, k):
     assert (distances <= np.sort(matrix)[:, min(k, COUNT) - 1, None]).mean() >= 0.97
 
 
+def test_a_query_does_not_wait_for_the_cluster_to_be_imported():
+    code = "import sys, dshape.stages.pruned.query; sys.exit('distributed' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_a_query_reads_single_rows_and_checks_them(store, monkeypatch):
+    monkeypatch.setattr(query, "LOADED_ITEMS", 0)
     monkeypatch.delattr(FeatureTable, "holding")
     with monkeypatch.context() as patch:
         patch.delattr("dshape.store.segments.SegmentRows.read")
@@ -212,7 +237,9 @@ def test_shapes_rank_alike_under_any_names(run, tmp_path, descriptor):
 
 
 @pytest.mark.servers
-def test_worker_processes_and_a_bucket_give_the_same(bucket, dask_processes, pruned, source):
+def test_worker_processes_and_a_bucket_give_the_same(
+    bucket, dask_processes, pruned, source, monkeypatch
+):
     bucket.put("vectors.npy", source.read_bytes())
     remote = dask_processes(dashboard=False)
     remote.add_worker()
@@ -220,4 +247,7 @@ def test_worker_processes_and_a_bucket_give_the_same(bucket, dask_processes, pru
     locations = f"{bucket.url}/vectors.npy", f"{bucket.url}/store"
     collection = dshape.run(*locations, cluster=remote.address, chunk=500, progress=False, **JOB)
     assert lists_of(collection) == lists_of(pruned)
-    assert collection.query(VECTORS[-1:]).equals(pruned.query(VECTORS[-1:]))
+    expected = pruned.query(VECTORS[-1:])
+    monkeypatch.setattr(query, "LOADED_ITEMS", 0)
+    monkeypatch.delattr("dshape.store.segments.SegmentRows.read")
+    assert collection.query(VECTORS[-1:]).equals(expected)

@@ -1,17 +1,19 @@
 """What the rounds need first: the cells of signatures, and the sample's exact neighbours."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays, count, slices
+from dshape.arrays import Array, Arrays, slices
 from dshape.errors import DamagedStore
 from dshape.fingerprint import fingerprint
 from dshape.stages.compare import Earlier
 from dshape.stages.corpus import Corpus
 from dshape.stages.nearest import NOTHING, best, pack, unpack
 from dshape.stages.pruned.cells import sort_into_cells
+from dshape.stages.pruned.index import signatures_of
 from dshape.stages.pruned.recall import DEPTH, Truth, search_exactly
 from dshape.stages.runner import Runner, length, task
 from dshape.store.group import Group
@@ -51,14 +53,6 @@ def store_cells(runner: Runner, corpus: Corpus, cells: Group) -> None:
     signatures.delete()
 
 
-def signatures_of(corpus: Corpus, features: Arrays) -> Array:
-    """A signature only proposes, so one that is absent or not finite costs time and no more."""
-    found = corpus.recipe.signature(features, corpus.statistics)
-    if found is None:
-        found = np.zeros((count(features), 1))
-    return np.nan_to_num(np.asarray(found, np.float32), posinf=0, neginf=0)
-
-
 def _signatures(corpus: Corpus, numbers: slice) -> tuple[Arrays, int]:
     positions = corpus.numbering.positions[numbers]
     parts = (corpus.features[positions[part]] for part in slices(len(positions), 512))
@@ -85,16 +79,10 @@ def store_truth(
         candidates = _inherited(corpus, sample, earlier, last_truth)
         unknown = (candidates == NOTHING).any(axis=1)
         candidates[unknown] = NOTHING
-        edges = sorted({*range(0, corpus.count, SAMPLE_COLUMNS * tile), known, corpus.count})
-        parts = [
-            (unknown | (columns.start >= known), columns)
-            for columns in map(slice, edges, edges[1:])
-        ]
-        name = f"exact-{fingerprint(target.name, edges, unknown)}"
-        found = Group.resume(runner.store, name, len(parts), 1)
-        pairs = [int(wanted.sum()) * length(columns) for wanted, columns in parts]
-        search = functools.partial(_search_part, corpus, sample, parts)
-        fill(runner, found, search, lambda part: pairs[part.start])
+        scan = _Scan(corpus, sample, unknown, known, SAMPLE_COLUMNS * tile)
+        name = f"exact-{fingerprint(target.name, unknown, known, tile)}"
+        found = Group.resume(runner.store, name, len(scan.edges()) - 1, 1)
+        fill(runner, found, scan.search, scan.pairs)
         distances, numbers = unpack(best([candidates, *found.read()["candidates"]], DEPTH))
         neighbors = numbering.positions[numbers]
         target.save({"sample": sample, "neighbors": neighbors, "distances": distances})
@@ -104,12 +92,32 @@ def store_truth(
     return Truth(numbering.numbers[sample], candidates)
 
 
-def _search_part(
-    corpus: Corpus, sample: Array, parts: Sequence[tuple[Array, slice]], part: slice
-) -> tuple[Arrays, int]:
-    wanted, columns = parts[part.start]
-    candidates = search_exactly(corpus, sample, wanted, columns)
-    return {"candidates": candidates[None]}, int(wanted.sum()) * length(columns)
+@dataclass(frozen=True)
+class _Scan:
+    """The exact search, in parts of `width` items. No part holds both known and new ones."""
+
+    corpus: Corpus
+    sample: Array
+    unknown: Array
+    """Which of the sample have yet to meet the first `known` items."""
+    known: int
+    width: int
+
+    def edges(self) -> Array:
+        count = self.corpus.count
+        return np.union1d(np.arange(0, count, self.width), [self.known, count])
+
+    def pairs(self, part: slice) -> int:
+        wanted, columns = self._work(part)
+        return int(wanted.sum()) * length(columns)
+
+    def search(self, part: slice) -> tuple[Arrays, int]:
+        candidates = search_exactly(self.corpus, self.sample, *self._work(part))
+        return {"candidates": candidates[None]}, self.pairs(part)
+
+    def _work(self, part: slice) -> tuple[Array, slice]:
+        start, stop = self.edges()[[part.start, part.stop]].tolist()
+        return self.unknown | (start >= self.known), slice(start, stop)
 
 
 def _inherited(

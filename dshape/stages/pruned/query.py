@@ -8,15 +8,16 @@ from dshape.arrays import Array, Arrays, count, slices, take
 from dshape.stages.corpus import Corpus
 from dshape.stages.nearest import unpack
 from dshape.stages.pruned.cells import nearest_centres
-from dshape.stages.pruned.groundwork import signatures_of
-from dshape.stages.pruned.rounds import load_cells
+from dshape.stages.pruned.index import load_cells, signatures_of
 from dshape.stages.pruned.walk import OUTSIDER, Walker, ample_patience, compared
 from dshape.store.group import Group
 from dshape.store.segments import SegmentRows
 
 LEAST_SEEDS = 128
-PEEKED_ITEMS = 20_000
-"""A batch that compares more than this, and than a quarter of all items, loads whole chunks."""
+LOADED_ITEMS = 50_000
+"""Up to so many items, loading all features is quick. Past it, only the compared rows are read."""
+PEEK_COST = 4
+"""A row read by itself costs about as much as this many in whole chunks."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,13 @@ class Finder:
     depth: int
     """How many items each query needs."""
 
+    @property
+    def patience(self) -> int:
+        return ample_patience(self.corpus.count) // 2 + self.depth
+
     def features(self, positions: Array) -> Arrays:
         corpus = self.corpus
-        compared_items = self.queries * 2 * (self.depth + ample_patience(corpus.count))
-        if compared_items > max(PEEKED_ITEMS, corpus.count / 4):
+        if corpus.count <= max(LOADED_ITEMS, PEEK_COST * self.queries * 2 * self.patience):
             return corpus.features[positions]
         rows = corpus.store.keep(
             "feature rows",
@@ -63,6 +67,4 @@ class Finder:
         depth = min(self.depth, corpus.count)
         cell = nearest_centres(signature, cells.centres)[0]
         seeds = compared(owner, cells.propose(signature, cell, max(depth, LEAST_SEEDS)), distance)
-        walker, patience = Walker(links, distance), ample_patience(corpus.count) + depth
-        candidates: Array = walker.walk(owner, np.sort(seeds), patience, depth)[0]
-        return candidates
+        return Walker(links, distance).walk(owner, np.sort(seeds), self.patience, depth)

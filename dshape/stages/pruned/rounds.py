@@ -11,6 +11,7 @@ from dshape.stages.corpus import Corpus
 from dshape.stages.nearest import NOTHING, best, pack, unpack
 from dshape.stages.pruned import graph_kernels, recall
 from dshape.stages.pruned.cells import Cells
+from dshape.stages.pruned.index import load_cells
 from dshape.stages.pruned.recall import Truth
 from dshape.stages.pruned.walk import Walker, ample_patience, joined, link
 from dshape.store.group import Group
@@ -49,10 +50,6 @@ class Tally:
     def __call__(self, i: Array, j: Array) -> Array:
         self.pairs += len(i)
         return self._corpus.pairs(i, j)
-
-
-def load_cells(group: Group) -> Cells:
-    return group.store.keep("cells", lambda: Cells(**group.read()), group.name)
 
 
 @dataclass(frozen=True)

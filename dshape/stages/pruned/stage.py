@@ -28,6 +28,8 @@ FIRST_PATIENCE = 4 * STEP
 """The most that a walk on the first, poor graph may take."""
 PATIENCE_GROWTH = 8
 """From round to round. If the most is not enough, a quarter of it improves the graph first."""
+ITEMS_PER_PATIENCE = 16
+"""A walk more patient than this would cost as much as all pairs, taken in tiles."""
 UNSEEDED_ROUNDS = 2
 """Later rounds also compare more by signature, which reaches what no link leads to."""
 SMALL_CHANGE = 1 / 4
@@ -92,7 +94,7 @@ class Pruning:
     def _deepen(self, search: Search, truth: Truth) -> Group | None:
         """The first round whose lists are good enough."""
         runner, earlier = self.runner, search.earlier
-        series = f"round-{fingerprint(self.groups['nearest'], earlier and earlier.group.name)}-"
+        series = f"walked-{fingerprint(self.groups['nearest'], earlier and earlier.group.name)}-"
 
         def round_at(number: int) -> Group:
             return Group.resume(runner.store, f"{series}{number}", self.plan.items, self.plan.tile)
@@ -129,7 +131,7 @@ class Pruning:
     def _next_effort(self, search: Search, last: Group, truth: Truth, number: int) -> Effort | None:
         """The least that the sample shows to be enough, or else a step on the way."""
         most = FIRST_PATIENCE * PATIENCE_GROWTH ** (number - 1)
-        limit = self.plan.items // 8
+        limit = self.plan.items // ITEMS_PER_PATIENCE
         if number > UNSEEDED_ROUNDS + 1 and most > limit * PATIENCE_GROWTH:
             return None
         most = max(min(most, limit), FIRST_PATIENCE)
