@@ -1,5 +1,6 @@
 """What `shape` ignores on purpose, for recipes such as `shape+0.5*size`."""
 
+import math
 import sys
 from typing import ClassVar
 
@@ -16,7 +17,7 @@ class Size(VectorView, frozen=True):
     image_seconds: ClassVar[float] = 1e-5
 
     def vector(self, image: Image) -> Array:
-        return np.log(np.array([max(image.silhouette.area, sys.float_info.min)]))
+        return np.array([math.log(max(image.silhouette.area, sys.float_info.min))])
 
 
 class Brightness(VectorView, frozen=True):
