@@ -34,6 +34,10 @@ class CFD(Constants, View, frozen=True):
 
     pair_seconds: ClassVar[float] = 5e-7
     image_seconds: ClassVar[float] = 1.5e-3
+    compare_only: ClassVar[tuple[str, ...]] = (
+        *("global_weight", "concavity_weight", "angle_weight", "histogram_weight"),
+        *("mirror", "area_threshold", "perimeter_threshold", "penalty"),
+    )
 
     def profile(self, silhouette: Silhouette) -> Profile:
         """The contour, its irrelevant segments and the eight series, before they become bytes."""
