@@ -42,6 +42,7 @@ def test_a_module_needs_trust_and_an_edit_is_noticed(run, shapes, tmp_path, monk
     assert computed(run(shapes, store, trust=True))["describe"] == 0
 
     module.write_text(MODULE.replace("self.side)", "self.side) // 2"))
+    assert computed(run(shapes, store, trust=True))["describe"] == 0  # The old code still runs.
     del sys.modules["my_views"]
     with pytest.raises(dshape.InputError, match="my_views:Rough has changed"):
         dshape.open(store, trust=True).query(np.eye(9))

@@ -1,6 +1,7 @@
 """Views and re-rankers, found by name, by `module:object` or as Python objects."""
 
 import contextlib
+import functools
 import inspect
 import math
 import pkgutil
@@ -64,15 +65,21 @@ def reference(given: object) -> str:
 
 def source_code(settings: Settings) -> str:
     """The text of a user's own class's module: when it is edited, stored work is not reused."""
-    model = type(settings)
+    model: type = type(settings)
     if model.__module__.startswith("dshape."):
         return ""
     if model.__module__ != "__main__":
         with contextlib.suppress(OSError, TypeError):
-            return inspect.getsource(sys.modules[model.__module__])
+            return _module_text(model)
     # A script or a notebook changes all the time: only the class's own methods count.
     codes = [member.__code__ for member in vars(model).values() if inspect.isfunction(member)]
     return repr([(c.co_code, c.co_names, [k for k in c.co_consts if _is_plain(k)]) for c in codes])
+
+
+@functools.cache
+def _module_text(model: type) -> str:
+    """Read once for a class: an edit that has not been imported is not the code that runs."""
+    return inspect.getsource(sys.modules[model.__module__])
 
 
 def _is_plain(constant: object) -> bool:
