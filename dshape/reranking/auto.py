@@ -27,15 +27,16 @@ STRONGEST = 1.6  # so that all updates together cannot underflow
 TAIL_UPDATES = 4  # past the lists, the last graph stands for this many
 
 NEWCOMERS = 0.15  # unlisted items that an update tries, as a share of the list
-FIRST_KEEPS_TO = 3
-MATE_COSINE = 0.4
+FIRST_KEEPS_TO = 3  # the original nearest stays first unless it falls below this rank
+MATE_COSINE = 0.4  # the least at which one item follows another into its cluster
 
 # Cohesion: how much of its members' COHESION_DEPTH original nearest a neighbourhood holds.
 COHESION_DEPTH = 10
 COHESION_SCALE = 0.7
 
+# An outside query follows its nearest items, weighted by distance ** -(SPONSOR_POWER / contrast).
 SPONSORS = 8
-SPONSOR_POWER = 3.0
+SPONSOR_POWER = 5.0
 
 CELLS_AT_ONCE = 1 << 16
 MEASURES = ("strengths", "scaling", "contrast", "class_update")
@@ -55,7 +56,7 @@ class Auto(Reranker, frozen=True):
     def begin(self, lists: Arrays) -> Arrays:
         neighbors, distances = lists["neighbors"], lists["distances"]
         by_scale = structure.structure_by_scale(lists)
-        class_update = int(by_scale.argmax()) if len(by_scale) else 0
+        class_update = structure.class_update(by_scale, len(neighbors))
         contrast = structure.contrast(distances)
         strengths = self.strength * STRENGTH * contrast * by_scale**2
         scaling = structure.local_scaling(distances, scale_of(class_update))

@@ -9,6 +9,8 @@ from dshape.reranking.lists import read_only
 SMALLEST_SCALE = 3.0
 GROWTH = 1.5
 LARGEST_SHARE_OF_LIST = 0.55
+LEAST_STRUCTURE = 0.02
+FEWEST_CLASSES = 3
 
 # Contrast compares the distances at these two ranks.
 NEAR_RANK, FAR_RANK = 5, 40
@@ -38,7 +40,10 @@ def closure(neighbors: Array, size: int, lists: Arrays, depth: int, members: int
 
 
 def structure_by_scale(lists: Arrays) -> Array:
-    """How far neighbours' neighbours are neighbours: 0 as by chance, 1 in classes of that size."""
+    """How far neighbours' neighbours are neighbours: 0 as by chance, 1 in classes of that size.
+
+    It is empty if no scale shows more than symmetry alone brings: an item in its neighbours' lists.
+    """
     items, length = lists["neighbors"].shape
     found: list[float] = []
     while (scale := scale_of(len(found))) <= LARGEST_SHARE_OF_LIST * length:
@@ -46,7 +51,14 @@ def structure_by_scale(lists: Arrays) -> Array:
         share = closure(lists["neighbors"], size, lists, size, members=4).mean(dtype=np.float64)
         chance = size / items
         found.append(max(0.0, (share - chance) / (1 - chance)))
-    return np.array(found)
+    shown = any(share - 1 / scale_of(n) > LEAST_STRUCTURE for n, share in enumerate(found))
+    return np.array(found if shown else [])
+
+
+def class_update(by_scale: Array, items: int) -> int:
+    """The update whose scale is most like that of classes."""
+    fitting = [n for n in range(len(by_scale)) if FEWEST_CLASSES * scale_of(n) <= items]
+    return max(fitting, key=lambda n: by_scale[n], default=0)
 
 
 def contrast(distances: Array) -> float:
