@@ -37,7 +37,7 @@ def peek(store: Store, places: Sequence[Place], into: Arrays) -> None:
         try:
             with open(f"{store.location}/{key}", "rb", buffering=0) as file:  # noqa: PTH123
                 file.seek(start)
-                file.readinto(row)
+                file.readinto(row.data)
         except FileNotFoundError:
             return
 
