@@ -2,8 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# The tests keep to one PyTorch: each new release is gigabytes to download.
+PIN_embedding := torch==2.13.0
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-all test-rest lint bench
 
 demo: $(VENV)/.with-core  ## Draw a small collection, run it, and show the result
 	$(BIN)/dshape demo
@@ -13,7 +15,6 @@ test: $(VENV)/.with-dev  ## The quick tests
 
 test-all: test test-rest  ## Also faults, accuracy, S3, Kubernetes, the browser and the extras
 
-.PHONY: test-rest
 test-rest: $(VENV)/.with-dev $(VENV)/.with-kubernetes $(VENV)/.with-embedding
 	bash tests/servers/install.sh
 	$(BIN)/pytest -m "slow or servers"
@@ -31,5 +32,5 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.with-%: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter core,$*),,[$*])"
+	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter core,$*),,[$*])" $(PIN_$*)
 	touch $@
