@@ -24,6 +24,7 @@ from dshape.reranking.structure import closure, scale_of
 FAINT_COSINE = 0.05
 STRENGTH = 2.3
 STRONGEST = 1.6  # so that all updates together cannot underflow
+TRUST_AMONG_PAIRS = 0.05
 TAIL_UPDATES = 4  # past the lists, the last graph stands for this many
 
 NEWCOMERS = 0.15  # unlisted items that an update tries, as a share of the list
@@ -58,8 +59,10 @@ class Auto(Reranker, frozen=True):
         by_scale = structure.structure_by_scale(lists)
         class_update = structure.class_update(by_scale, len(neighbors))
         contrast = structure.contrast(distances)
-        strengths = self.strength * STRENGTH * contrast * by_scale**2
-        scaling = structure.local_scaling(distances, scale_of(class_update))
+        trust = 1 - (1 - TRUST_AMONG_PAIRS) * structure.pairing(lists, contrast)
+        trust *= self.strength
+        strengths = trust * STRENGTH * contrast * by_scale**2
+        scaling = structure.local_scaling(distances, scale_of(class_update), min(trust, 1))
         scaled = sorted_rows(
             neighbors, distances * scaling[neighbors] * scaling[:, None], reach(scale_of(0))
         )

@@ -21,6 +21,11 @@ RADIUS_SCALES = 4
 SHORTEST_RADIUS = 47
 SCALING_POWER = 0.5
 
+# Of points scattered at random, at most 2/3 are their nearest's nearest (on a line; fewer beyond).
+PAIRED_BY_CHANCE = 2 / 3
+PLAIN_EXCESS_OF_PAIRS = 0.04
+COPY_CONTRASTS = 4
+
 
 def scale_of(update: int) -> float:
     """The neighbourhood size of an update, counted from 0."""
@@ -73,11 +78,25 @@ def contrast(distances: Array) -> float:
     return float(np.clip(np.median(ratios) if apart.any() else 0, *CONTRAST_BOUNDS))
 
 
-def local_scaling(distances: Array, class_scale: float) -> Array:
+def pairing(lists: Arrays, unit: float) -> float:
+    """From 0 to 1, how plainly the classes are pairs, about which neighbourhoods know nothing.
+
+    Copies don't count: they occur in classes of any size, and no update can part them.
+    """
+    neighbors, distances = lists["neighbors"], lists["distances"]
+    if neighbors.shape[1] < 3:
+        return 0.0
+    mutual = neighbors[neighbors[:, 1], 1] == neighbors[:, 0]
+    no_copy = distances[:, 1] > distances[:, 2] * np.exp(-COPY_CONTRASTS * unit)
+    excess = np.mean((mutual - PAIRED_BY_CHANCE) * no_copy)
+    return float(np.clip(excess / PLAIN_EXCESS_OF_PAIRS, 0, 1))
+
+
+def local_scaling(distances: Array, class_scale: float, weight: float) -> Array:
     """For each item, a factor of its distances that evens out dense and sparse regions."""
     window = max(SHORTEST_RADIUS, round(RADIUS_SCALES * class_scale))
     radii = distances[:, : window + 1].mean(axis=1, dtype=np.float64)
     factors = np.ones(len(radii), np.float32)
     if (apart := radii > 0).any():
-        factors[apart] = (np.median(radii[apart]) / radii[apart]) ** SCALING_POWER
+        factors[apart] = (np.median(radii[apart]) / radii[apart]) ** (weight * SCALING_POWER)
     return factors
