@@ -16,7 +16,7 @@ class Refinement(Settings, frozen=True):
     The state starts as the dense `neighbors` (int32) and `distances` (float32), both (items,
     length), each row beginning with the item itself. What a sweep returns for its rows is joined,
     and is the whole state of the next. The last state holds the refined `neighbors` and
-    `distances`, as long as they were, and whatever `distance` and `place` need. Items are numbered
+    `distances`, as long as they were, and any rows that `distance` and `place` need. Items are numbered
     by content, so a tie goes to the lower number.
     """
 
@@ -28,7 +28,7 @@ class Refinement(Settings, frozen=True):
         """Roughly how many pairs all sweeps measure, with lists of this length."""
         return 2.0 * length
 
-    def sweep(self, number: int, state: Arrays, rows: slice, measure: Measure) -> Arrays:
+    def sweep(self, number: int, state: Arrays, rows: slice | Array, measure: Measure) -> Arrays:
         raise NotImplementedError
 
     def distance(self, state: Arrays, i: Array, j: Array, measure: Measure) -> Array:

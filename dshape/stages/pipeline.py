@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dshape.arrays import Arrays, count
+from dshape.descriptors.refinement import Refinement
 from dshape.errors import DamagedStore, InputError
 from dshape.fingerprint import fingerprint
 from dshape.job.job import Job
 from dshape.progress import Skipped
+from dshape.stages.amend import amend, is_worth_amending
 from dshape.stages.compare import Earlier, store_matrix
 from dshape.stages.corpus import Corpus
 from dshape.stages.describe import SHOWN_SKIPS
@@ -57,7 +59,7 @@ class Pipeline:
         found, recall = self._search(corpus, plan, items)
         groups |= found
         ranking = Ranking(corpus, self._group(groups["nearest"]), plan.list_length)
-        ranking, refined = self._refine(ranking, plan)
+        ranking, refined = self._refine(ranking, plan, items)
         groups |= refined | self._rerank(ranking, plan)
         return Generation(
             job=self.job.record,
@@ -174,17 +176,48 @@ class Pipeline:
         positions = self._group(self._save("survivors", {"old_position": items.old_positions}))
         return Earlier(group, positions, len(items.old_positions))
 
-    def _refine(self, dense: Ranking, plan: Plan) -> tuple[Ranking, dict[str, str]]:
+    def _refine(self, dense: Ranking, plan: Plan, items: Items) -> tuple[Ranking, dict[str, str]]:
         if (refinement := self.job.recipe.refinement) is None:
             return dense, {}
-        name = fingerprint(dense.name, refinement)
-        refined = Group(self.runner.store, f"refined-{name}", plan.items)
-        with self.runner.monitor.stage("refine", "items", plan.items * refinement.sweeps):
-            ranking = refine(self.runner, dense, refinement, name, plan.refine_chunk)
-            if not self.runner.is_whole(refined):
-                self.runner.call("refine", publish_refined, ranking, refined)
-        assert ranking.refined is not None
-        return ranking, {"refinement": ranking.refined.name, "refined": refined.name}
+        runner, name = self.runner, fingerprint(dense.name, refinement)
+        with runner.monitor.stage("refine", "items", plan.items * refinement.sweeps):
+            state = self._amended(dense, refinement, name, items) or refine(
+                runner, dense, refinement, name, plan.refine_chunk
+            )
+            ranking = replace(dense, refined=state)
+            refined = Group(runner.store, f"refined-{fingerprint(state.name)}", plan.items)
+            if not runner.is_whole(refined):
+                runner.call("refine", publish_refined, ranking, refined)
+        return ranking, {"refinement": state.name, "refined": refined.name}
+
+    def _amended(
+        self, dense: Ranking, refinement: Refinement, name: str, items: Items
+    ) -> Group | None:
+        """The last generation's refinement brought up to date, where little has changed.
+
+        The group's name ends in the number of changes since all items were refined together.
+        """
+        last, runner, total = self.last, self.runner, dense.corpus.count
+        if not last or "refinement" not in last.groups:
+            return None
+        kind, last_name, number = last.groups["refinement"].split("-")
+        known = len(items.old_positions)
+        changed = (int(number) if kind == "amended" else 0) + total + last.items - 2 * known
+        target = Group(runner.store, f"amended-{name}-{changed}", total)
+        if kind == "amended" and last_name == name and runner.is_whole(target):
+            runner.monitor.advance(total * refinement.sweeps, resumed=True)
+            return target
+        unchanged = (last.job, last.list_length) == (self.job.record, dense.length)
+        if last_name == name or not (unchanged and is_worth_amending(total, changed)):
+            return None
+        old_items = self._group(last.groups["items"])
+        earlier = self._earlier("refinement", target.name, dense.corpus, items)
+        if not earlier or not old_items.intact():
+            return None
+        runner.call("refine", amend, dense, refinement, earlier, old_items, target)
+        runner.monitor.advance(known * refinement.sweeps, resumed=True)
+        runner.monitor.advance((total - known) * refinement.sweeps)
+        return target
 
     def _rerank(self, ranking: Ranking, plan: Plan) -> dict[str, str]:
         if self.job.reranker is None:

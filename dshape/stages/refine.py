@@ -7,9 +7,8 @@ from dshape.stages.runner import Runner
 from dshape.store.group import Group
 
 
-def refine(
-    runner: Runner, dense: Ranking, refinement: Refinement, name: str, chunk: int
-) -> Ranking:
+def refine(runner: Runner, dense: Ranking, refinement: Refinement, name: str, chunk: int) -> Group:
+    """Returns the last sweep's state."""
     items = dense.corpus.count
     groups = [
         Group.resume(runner.store, f"sweep-{name}-{number}", items, chunk)
@@ -23,7 +22,7 @@ def refine(
         runner.fill("refine", groups[number], _sweep, refinement, number, rankings[number])
         if number:
             groups[number - 1].delete()
-    return rankings[-1]
+    return groups[-1]
 
 
 def _sweep(rows: slice, refinement: Refinement, number: int, last: Ranking) -> Arrays:

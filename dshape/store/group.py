@@ -47,7 +47,7 @@ class Group:
     def resume(cls, store: Store, name: str, rows: int, chunk: int) -> "Group":
         """A group to be written in chunks. One that is already begun keeps its chunk size."""
         if begun := store.attributes(name):
-            return cls(store, name, rows, begun["chunk"])
+            return cls(store, name, rows, begun["chunk"] or rows)
         store.delete(name)
         return cls(store, name, rows, max(1, min(chunk, rows)))
 

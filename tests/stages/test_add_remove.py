@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import dshape
 from dshape.errors import InputError
 from dshape.results.snapshot import existing_manifest
+from dshape.stages import amend
 from tests.collections import clustered_vectors, computed, lists_of, saved, shape, write_shapes
 
 
@@ -59,6 +60,34 @@ def test_adding_compares_only_the_new_tiles(run, add, tmp_path):
     run(saved(tmp_path / "a.npy", vectors[:100]), tmp_path / "store", chunk=25, **job)
     grown = add(tmp_path / "store", saved(tmp_path / "b.npy", vectors[100:]), chunk=25)
     assert computed(grown) == {"describe": 5, "compare": 5 * 100 + 10}
+
+
+def test_refining_only_what_is_new(run, add, remove, tmp_path, monkeypatch):
+    monkeypatch.setattr(amend, "LEAST_ITEMS", 10)
+    monkeypatch.setattr(amend, "MOST_CHANGED", 0.1)
+    monkeypatch.setattr(amend, "ROWS_AT_ONCE", 32)
+    first, store = write_shapes(tmp_path / "first", 100), tmp_path / "store"
+    run(first, store, rerank="none", neighbors=20)
+    grown = add(store, write_shapes(tmp_path / "more", 4, first=100))
+    assert computed(grown)["refine"] == 4 * 4
+    amended = remove(store, ["kind0/0000.png", "kind1/0001.png", "kind2/0102.png"])
+    assert computed(amended)["refine"] == 0
+
+    ranking = amended.read(lambda snapshot: snapshot.ranking)
+    neighbors, distances = ranking.lists.values()
+    assert all(len(set(row)) == 20 for row in neighbors.tolist())
+    assert (np.diff(distances) >= 0).all()
+    own = np.arange(101).repeat(20)
+    np.testing.assert_array_equal(distances.ravel(), ranking.distance(own, neighbors.ravel()))
+    lists = lists_of(amended)
+    assert lists_of(run(first, store)) == lists
+
+    write_shapes(tmp_path / "first", 4, first=100)
+    for name in ("kind0/0000.png", "kind1/0001.png", "kind2/0102.png"):
+        (first / name).unlink()
+    fresh = lists_of(run(first, tmp_path / "fresh", rerank="none", neighbors=20))
+    shared = [len(dict(row[:10]).keys() & dict(fresh[name][:10])) for name, row in lists.items()]
+    assert np.mean(shared) > 9.5
 
 
 @pytest.fixture

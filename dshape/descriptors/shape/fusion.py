@@ -47,7 +47,7 @@ class Fusion(Refinement, frozen=True):
     def pairs_per_item(self, length: int) -> float:
         return min(self._probes(length), length) + length + self.rounds * _tries(length)
 
-    def sweep(self, number: int, state: Arrays, rows: slice, measure: Measure) -> Arrays:
+    def sweep(self, number: int, state: Arrays, rows: slice | Array, measure: Measure) -> Arrays:
         total, length = state["neighbors"].shape
         items = np.arange(total)[rows]
         step = (self._survey, self._sort, self._grow)[min(number, 2)]
