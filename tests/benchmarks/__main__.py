@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.public import DATA
 
-USUAL = ("accuracy", "shapes", "photos", "vectors", "interfaces")
+USUAL = ("accuracy", "copies", "shapes", "photos", "vectors", "interfaces")
 LONG = ("plankton", "scale", "million")
 
 

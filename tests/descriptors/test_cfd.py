@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from dshape.arrays import concatenate, stack, take
 from dshape.descriptors import contour
 from dshape.descriptors.cfd import CFD, matching, rays
-from dshape.descriptors.cfd.series import profile
+from dshape.descriptors.cfd.series import HEADROOM, profile
 from dshape.errors import InputError
-from dshape.inputs.images import decode
+from dshape.inputs.images import decode, from_pixels
+from tests.copies import RESAMPLINGS, grey, overlap, posed
+from tests.public import labelled_files
 from tests.reference import cfd as reference
 
 SLIT = np.array([[0, 0], [9, 0], [9, 9], [4.55, 9], [4.55, 2], [4.45, 2], [4.45, 9], [0, 9]])
@@ -93,7 +95,7 @@ def test_a_disc_has_the_series_that_geometry_gives():
     disc = contour.as_points(np.exp(2j * np.pi * np.arange(999) / 999))
     means = {name: values.mean() for name, values in profile(disc, CFD()).series.items()}
     assert means["distance to centre"] == pytest.approx(1, abs=0.01)
-    assert means["opposite distance"] == pytest.approx(1, abs=0.01)
+    assert means["opposite distance"] == pytest.approx(1 / HEADROOM, abs=0.01)
     assert means["angle difference"] == pytest.approx(1, abs=0.01)
     assert [means["concavity"], means["opening"]] == pytest.approx([0.5, 0.5], abs=0.03)
     assert means["opposite opening"] == 0
@@ -184,16 +186,11 @@ def test_mirror_matching_can_be_switched_off():
     assert on < 0.05 * off
 
 
-def posed(image, rng):
-    """Moved, scaled, rotated and perhaps mirrored, as pixels."""
-    scale = np.exp(rng.uniform(np.log(0.3), np.log(3)))
-    if rng.random() < 0.5:
-        image = image.transpose(PIL.Image.Transpose.FLIP_LEFT_RIGHT)
-    image = image.rotate(rng.uniform(0, 360), PIL.Image.Resampling.BILINEAR, expand=True)
-    image = image.resize([round(side * scale) for side in image.size])
-    left, top = rng.integers(1, 30, 2)
-    moved = image.crop((-left, -top, image.width + 5, image.height + 5))
-    return moved.point(lambda grey: 255 * (grey > 127))
+def test_the_steps_of_large_pixels_hardly_count():
+    small = drawn(blob(5), 30)
+    blocky = small.resize((3 * small.width,) * 2, PIL.Image.Resampling.NEAREST)
+    first, second = (CFD().describe(picture(image))["measures"] for image in (small, blocky))
+    assert first == pytest.approx(second, rel=0.01)
 
 
 def test_a_posed_copy_finds_its_original():
@@ -209,6 +206,40 @@ def test_a_posed_copy_finds_its_original():
     assert signatures.dtype == np.float32
     gaps = np.linalg.norm(signatures[:100, None] - signatures[100:], axis=2)
     assert (gaps.argmin(axis=1) == range(100)).sum() >= 90
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize("resampling", RESAMPLINGS)
+def test_a_posed_copy_of_a_real_shape_finds_its_original_or_a_twin(resampling):
+    cfd, rng = CFD(), np.random.default_rng(0)
+    images = [grey(content) for content, _ in labelled_files("mpeg7")]
+    images = [images[place] for place in rng.permutation(len(images))]
+    made = (posed(image, rng, resampling=resampling) for image in images[:500])
+    originals, copies = (
+        stack([cfd.describe(from_pixels(np.asarray(image)).image()) for image in some])
+        for some in (images, made)
+    )
+    firsts = cfd.block(copies, originals, cfd.fit(originals)).argmin(axis=1)
+    overlaps = [overlap(images[i], images[j]) for i, j in enumerate(firsts) if i != j]
+    assert sum(shared < 0.95 for shared in overlaps) <= 5
+
+
+def test_overlap_ignores_pose_and_nothing_else():
+    image, rng = drawn(blob(6), 100), np.random.default_rng(0)
+    assert overlap(image, image) == pytest.approx(1)
+    assert overlap(image, posed(image, rng, ("moved", "rotated"))) > 0.98
+    assert overlap(image, posed(image, rng, ("mirrored",))) > 0.999
+    square, oblong = (drawn(SLIT[[0, 1, 2, 7]] * [0.2, side], 100) for side in (0.2, 0.05))
+    along_the_diagonal = 1 - (1 - 0.5 / 2**0.5) ** 2
+    expected = along_the_diagonal / (2 - along_the_diagonal)
+    assert overlap(square, oblong) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("setting", CFD.compare_only)
+def test_settings_for_comparing_leave_the_features_alone(setting):
+    other = dataclasses.replace(CFD(), **{setting: False if setting == "mirror" else 2})
+    assert features_of(other, [SLIT])["hash"] == features_of(CFD(), [SLIT])["hash"]
 
 
 @pytest.mark.parametrize("cfd", [CFD(), CFD(points=64, smoothing=0, angular_step=1.5)])

@@ -1,5 +1,7 @@
 """CFD as the paper prints it: lines traced one by one, and every offset tried in floats."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numba
 import numpy as np
 from skimage.measure import points_in_poly
@@ -54,45 +56,57 @@ def measures(profile):
 
 
 @numba.njit(fastmath=True)
-def _l1_at_every_offset(a, b):
-    twice = np.concatenate((a, a))
-    sums = np.empty(len(a), np.float32)
-    for offset in range(len(a)):
-        shifted, total = twice[offset:], np.float32(0)
-        for k in range(len(b)):
-            total += abs(shifted[k] - b[k])
-        sums[offset] = total
-    return sums
+def _ideal_offset(a, b, scale):
+    """Where the first two series differ least, of all offsets."""
+    points = a.shape[1]
+    sums = np.zeros(points, np.float32)
+    for series in range(2):
+        twice = np.concatenate((a[series], a[series])) * np.float32(scale[series])
+        fixed = b[series] * np.float32(scale[series])
+        for offset in range(points):
+            shifted, total = twice[offset:], np.float32(0)
+            for k in range(points):
+                total += abs(shifted[k] - fixed[k])
+            sums[offset] += total
+    return sums.argmin()
 
 
-def series_distance(a, b, cfd, scale):
-    """The weighted sum over the eight series at the ideal offset, of the better mirror image."""
-    weights = scale * np.repeat(
-        [cfd.global_weight, cfd.concavity_weight, cfd.angle_weight], [3, 3, 2]
-    )
-    mirrored = np.concatenate((a[:6, ::-1], -a[6:, ::-1]))
-    distances = []
-    for image in [a, mirrored] if cfd.mirror else [a]:
-        matching = sum(scale[f] * _l1_at_every_offset(image[f], b[f]) for f in (0, 1))
-        differences = np.abs(np.roll(image, -matching.argmin(), axis=1) - b)
-        turns = differences[6:] - np.floor(differences[6:])
-        differences[6:] = 2 * np.minimum(turns, 1 - turns)
-        distances.append(weights @ differences.mean(axis=1))
-    return min(distances)
+@numba.njit(nogil=True)
+def series_distances(a, others, scale, weights):
+    """To each of the others, the weighted sum over the eight series at the ideal offset."""
+    points, found = a.shape[1], np.zeros(len(others))
+    for item, b in enumerate(others):
+        offset = _ideal_offset(a, b, scale)
+        for series in range(8):
+            differences = np.abs(np.roll(a[series], -offset) - b[series])
+            if series >= 6:
+                differences = np.minimum(differences, 1 - differences) * np.float32(2)
+            found[item] += weights[series] * differences.sum() / points
+    return found
+
+
+def mirror_image(values):
+    return np.concatenate((values[:6, ::-1], -values[6:, ::-1] % 1))
 
 
 def distances(profiles, cfd):
     """The whole matrix of final distances."""
     scale = normalisation(profiles)
-    shares = [histograms(profile, cfd.bins) for profile in profiles]
-    areas, perimeters = zip(*map(measures, profiles), strict=True)
-    matrix = np.zeros((len(profiles), len(profiles)))
-    for i, j in zip(*np.triu_indices(len(profiles), 1), strict=True):
-        distance = series_distance(profiles[i].values, profiles[j].values, cfd, scale)
-        distance += cfd.histogram_weight * np.abs(shares[i] - shares[j]).sum()
-        if abs(areas[i] - areas[j]) > cfd.area_threshold:
-            distance *= cfd.penalty
-        if abs(perimeters[i] - perimeters[j]) > cfd.perimeter_threshold:
-            distance *= cfd.penalty
-        matrix[i, j] = matrix[j, i] = distance
-    return matrix
+    weights = scale * np.repeat(
+        [cfd.global_weight, cfd.concavity_weight, cfd.angle_weight], [3, 3, 2]
+    )
+    values = np.stack([profile.values for profile in profiles])
+    shares = np.stack([histograms(profile, cfd.bins) for profile in profiles])
+    areas, perimeters = np.transpose([measures(profile) for profile in profiles])
+
+    def row(i):
+        images = [values[i], mirror_image(values[i])] if cfd.mirror else [values[i]]
+        found = np.min([series_distances(a, values[:i], scale, weights) for a in images], axis=0)
+        found += cfd.histogram_weight * np.abs(shares[:i] - shares[i]).sum(axis=1)
+        found[np.abs(areas[:i] - areas[i]) > cfd.area_threshold] *= cfd.penalty
+        found[np.abs(perimeters[:i] - perimeters[i]) > cfd.perimeter_threshold] *= cfd.penalty
+        return np.pad(found, (0, len(profiles) - i))
+
+    with ThreadPoolExecutor() as pool:
+        lower = np.array(list(pool.map(row, range(len(profiles)))))
+    return lower + lower.T

@@ -10,8 +10,11 @@ from dshape.settings import Settings
 class Constants(Settings, frozen=True):
     points: Annotated[int, Meta(ge=64, le=4096, description="Points on the contour.")] = 1000
     mirror: Annotated[bool, Meta(description="Match a shape with its mirror image.")] = True
+    contour_smoothing: Annotated[
+        float, Meta(ge=0, le=0.2, description="Blur of the contour, in largest radii.")
+    ] = 0.026
     smoothing: Annotated[
-        float, Meta(ge=0, le=0.05, description="Blur before taking normals, in perimeters.")
+        float, Meta(ge=0, le=0.05, description="More blur before taking normals, in perimeters.")
     ] = 0.003
     analysis_radius: Annotated[
         float, Meta(gt=0, le=1, description="Radius of analysis, in largest radii (chi).")

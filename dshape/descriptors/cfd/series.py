@@ -25,6 +25,9 @@ LINEAR = 6
 
 LEAST_KEPT = 0.25
 """Where less of the contour would remain than this, no segment counts as irrelevant."""
+BLURRED_POINTS = 1000
+HEADROOM = 1.08
+"""The soft maximum, in power means. It keeps an even width off the edges of 11 bins."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Profile:
 
 def profile(outline: Array, constants: Constants) -> Profile:
     points, lines = constants.points, constants.lines
-    contour = contours.normalise(outline, points)
+    contour = contours.normalise(_blurred(outline, constants.contour_smoothing), points)
     positions = contours.as_complex(contour)
     smoothed = contours.as_complex(contours.smooth(contour, constants.smoothing * points))
     wrapped = np.concatenate((smoothed[-1:], smoothed, smoothed[:1]))
@@ -66,9 +69,21 @@ def profile(outline: Array, constants: Constants) -> Profile:
     kept = np.flatnonzero(relevant)
     kept = kept[np.rint(np.arange(points) * (len(kept) / points)).astype(np.intp) % len(kept)]
     values = values.take(kept, axis=1)
-    values[1] /= values[1].max() or 1
+    values[1] = _over_soft_maximum(values[1])
     values[LINEAR:] = _fraction(values[LINEAR:] - _bearings(positions[kept]))
     return Profile(contour, relevant, values)
+
+
+def _blurred(outline: Array, radii: float) -> Array:
+    """The steps of pixels add to the arc length, by more at one size or rotation than another."""
+    contour = contours.normalise(outline, BLURRED_POINTS)
+    return contours.smooth(contour, radii * BLURRED_POINTS / max(contours.perimeter(contour), 1))
+
+
+def _over_soft_maximum(distances: Array) -> Array:
+    """The true maximum is one line's, which may run the length of a limb or just miss it."""
+    power_mean = np.square(np.square(np.square(distances, dtype=np.float64))).mean() ** (1 / 8)
+    return np.asarray(np.minimum(distances / (HEADROOM * power_mean or 1), 1))
 
 
 def _fraction(turns: Array) -> Array:
