@@ -16,8 +16,8 @@ class Refinement(Settings, frozen=True):
     The state starts as the dense `neighbors` (int32) and `distances` (float32), both (items,
     length), each row beginning with the item itself. What a sweep returns for its rows is joined,
     and is the whole state of the next. The last state holds the refined `neighbors` and
-    `distances`, as long as they were, and any rows that `distance` and `place` need. Items are numbered
-    by content, so a tie goes to the lower number.
+    `distances`, as long as they were, and any rows that `distance` and `place` need. Items are
+    numbered by content, so a tie goes to the lower number.
     """
 
     @property
