@@ -22,9 +22,11 @@ from dshape.reranking.structure import closure, scale_of
 
 # An update multiplies a distance by (1 + cosine / FAINT_COSINE) ** -strength.
 FAINT_COSINE = 0.05
-STRENGTH = 2.3
+STRENGTH = 4.3  # times the contrast, and the structure at the update's scale to this power:
+STRUCTURE_POWER = 3
+CLEAR_STRUCTURE = 0.55  # with less at every scale, local scaling is weakened too
+TRUST_AMONG_PAIRS = 0.05  # what is left of both where the classes are plainly pairs
 STRONGEST = 1.6  # so that all updates together cannot underflow
-TRUST_AMONG_PAIRS = 0.05
 TAIL_UPDATES = 4  # past the lists, the last graph stands for this many
 
 NEWCOMERS = 0.15  # unlisted items that an update tries, as a share of the list
@@ -61,8 +63,9 @@ class Auto(Reranker, frozen=True):
         contrast = structure.contrast(distances)
         trust = 1 - (1 - TRUST_AMONG_PAIRS) * structure.pairing(lists, contrast)
         trust *= self.strength
-        strengths = trust * STRENGTH * contrast * by_scale**2
-        scaling = structure.local_scaling(distances, scale_of(class_update), min(trust, 1))
+        strengths = trust * STRENGTH * contrast * by_scale**STRUCTURE_POWER
+        weight = min(trust * by_scale.max(initial=0) / CLEAR_STRUCTURE, trust, 1)
+        scaling = structure.local_scaling(distances, scale_of(class_update), weight)
         scaled = sorted_rows(
             neighbors, distances * scaling[neighbors] * scaling[:, None], reach(scale_of(0))
         )
@@ -127,13 +130,10 @@ class Auto(Reranker, frozen=True):
         own = np.append(distances, np.full(len(known_to_sponsors), distances[-1]))
         wanted = np.tile(candidates, (len(sponsors), 1))
         before, after = look_up(lists, sponsors, wanted), look_up(state, sponsors, wanted)
-        # What a copy of a sponsor, at distance zero, would have been multiplied by.
-        factors = scaling[sponsors, None] ** 2 * _shrinkage(
-            np.ones(1), state["strengths"][:done].sum()
-        )
-        factors = np.divide(
-            after, before, out=np.tile(factors, len(candidates)), where=(before > 0) & (after > 0)
-        )
+        # A sponsor's distance to itself is zero, and tells no factor: a copy would get the fullest.
+        fullest = _shrinkage(np.ones(wanted.shape), state["strengths"][:done].sum())
+        fullest *= scaling[sponsors, None] ** 2
+        factors = np.divide(after, before, out=fullest, where=(before > 0) & (after > 0))
         placed = nearest(candidates, own * np.exp(shares @ np.log(factors)), len(neighbors))
         _keep_first(placed[0][None], neighbors[:1], 0)
         return placed
@@ -151,10 +151,8 @@ class Auto(Reranker, frozen=True):
             beyond = _shrinkage(graph.cosines(items, columns, len(j)), strength)
             beyond *= tile[block] * scaling[j] * scaling[items, None]
             listed = look_up(state, items, columns)
-            beyond *= (listed == state["distances"][items, -1:]) & (
-                j != state["neighbors"][items, -1:]
-            )
-            rescaled[block] = listed + beyond
+            last, farthest = state["neighbors"][items, -1:], state["distances"][items, -1:]
+            rescaled[block] = listed + beyond * ((listed == farthest) & (j != last))
         return rescaled
 
 

@@ -128,6 +128,22 @@ def test_copies_stay_first(noise):
     np.testing.assert_array_equal(state["neighbors"][:60, 1], np.arange(200, 260))
 
 
+@pytest.mark.parametrize(
+    ("sizes", "spread", "expected"), [([2] * 100, 0.3, 1), ([20] * 10, 0.3, 0), ([2] * 100, 0, 0)]
+)
+def test_classes_of_two_are_told_from_larger_ones_and_from_copies(sizes, spread, expected):
+    lists = lists_of(euclidean(blobs(sizes, spread=spread)[0]))
+    assert structure.pairing(lists, structure.contrast(lists["distances"])) == expected
+
+
+def test_more_identical_items_than_a_list_holds_form_one_cluster_and_keep_to_it():
+    points, _ = blobs([20] * 5)
+    state, _ = rerank(Auto(), euclidean(np.vstack([np.zeros((300, 6)), points])), 48)
+    assert len(set(state["clusters"][:300])) == 1
+    assert state["neighbors"][:300].max() < 300
+    assert np.isfinite(state["distances"]).all()
+
+
 def test_a_query_that_copies_an_item_gets_its_results():
     matrix = euclidean(blobs([25] * 8)[0])
     lists, (state, _) = lists_of(matrix, 48), rerank(Auto(), matrix, 48)
