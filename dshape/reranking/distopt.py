@@ -21,6 +21,8 @@ RankPairs = Annotated[tuple[tuple[Rank, Rank], ...], Meta(min_length=1)]
 
 # On MPEG-7 the paper asks for a cohesion of 70, where a perfect class has 122.
 SHARE_OF_PERFECT_COHESION = 70 / 122
+# Its top_n is 15 for classes of 11, and 40 for classes of 20.
+PAPER_PLACES_PER_ITEM = (11, 20), (15 / 11, 40 / 20)
 
 
 class DistOpt(Reranker, frozen=True):
@@ -28,7 +30,7 @@ class DistOpt(Reranker, frozen=True):
 
     class_size: Annotated[int, Meta(ge=2, le=5_000, description="Items in a typical class.")] = 20
     top_n: Annotated[
-        Rank | None, Meta(description="Places of a list that cohesion reads; 2 x class_size.")
+        Rank | None, Meta(description="Places that cohesion reads; 1.4 to 2 x class_size.")
     ] = None
     top_n_to_add: Annotated[
         Rank | None, Meta(description="Places that say where an item belongs; class_size / 2.")
@@ -69,7 +71,8 @@ class DistOpt(Reranker, frozen=True):
 
     @property
     def clustering(self) -> Clustering:
-        top_n = self.top_n or 2 * self.class_size
+        places_per_item = float(np.interp(self.class_size, *PAPER_PLACES_PER_ITEM))
+        top_n = self.top_n or round(places_per_item * self.class_size)
         ranks = np.arange(min(self.class_size, top_n))
         perfect = int((top_n - ranks).sum()) * (top_n / self.c) / self.class_size
         return Clustering(

@@ -36,7 +36,7 @@ def test_short_lists_in_chunks_equal_the_dense_reference():
     matrix = euclidean(blobs([8] * 20)[0])
     state, history = assert_equals_reference(DistOpt(class_size=8), matrix, chunk=37)
     assert len(history) > 5
-    before = lists_of(matrix, 16)["neighbors"]
+    before = lists_of(matrix, state["neighbors"].shape[1])["neighbors"]
     assert any(set(new) - set(old) for new, old in zip(state["neighbors"], before, strict=True))
 
 
@@ -74,6 +74,10 @@ def test_the_default_class_size_gives_the_parameters_for_mpeg7():
     assert (settings.top_n, settings.th_cohesion, settings.top_n_to_add) == pytest.approx(
         (40, 70, 10)
     )
+
+
+def test_classes_of_eleven_get_the_top_n_for_kimia():
+    assert DistOpt(class_size=11).clustering.top_n == 15
 
 
 def test_a_chain_that_links_everything_costs_no_square():
