@@ -34,6 +34,10 @@ COARSE_LEVELS = 63
 """The highest value in a coarse series: four of them add up within a byte."""
 MIRROR_MARGIN = round(0.02 / 2 * COARSE_LEVELS * LANES * 256)
 """A mirror image whose coarse series fit worse than the other's by 0.02 a point is not measured."""
+RIVAL_MARGIN = MIRROR_MARGIN // 2
+"""The same for an image's second offset: coarse series may have the two the wrong way round."""
+APART = np.tile(np.abs(np.arange(LANES) - LANES // 2) < LANES // 2 - 2, 2).astype(np.uint8)
+"""Loaded from `LANES - n` on, it is 0 in the lanes within two of n, and else 1."""
 TAILS = np.repeat(np.array([0, 255], np.uint8), LANES)
 """Loaded from n on, it keeps the last n lanes: those that no whole vector has covered."""
 
@@ -56,8 +60,6 @@ class Rules(NamedTuple):
     centre_share: int
     """Out of 256: the distance to the centre's part in matching, beside the opposite distance."""
     mirror: bool
-    step: int
-    """How many points to either side of the coarse offset to try at full length; 0 for none."""
     area_threshold: float
     perimeter_threshold: float
     penalty: float
@@ -113,7 +115,7 @@ def _coarse_search(coarse: Array, b: Array, j: int, centre_share: int, overlaps:
     """Try all coarse offsets at once, one in each lane, forwards and mirrored.
 
     As |x - y| = x + y - 2 min(x, y), the offset with the largest overlap has the least distance.
-    Returns by how much the best overlap forwards leads the best mirrored one.
+    Returns the best overlap of each image.
     """
     forwards = mirrored = full(0, np.int32)
     for series in range(MATCHED):
@@ -135,7 +137,7 @@ def _coarse_search(coarse: Array, b: Array, j: int, centre_share: int, overlaps:
         mirrored = mirrored + widen(mirrored_sum, np.int32) * share
     store(overlaps, 0, forwards)
     store(overlaps, LANES, mirrored)
-    return largest(forwards) - largest(mirrored)
+    return largest(forwards), largest(mirrored)
 
 
 @inline
@@ -145,11 +147,16 @@ def _vertex(rise: int, fall: int) -> float:
 
 
 @inline
-def _coarse_offset(overlaps: Array, mirrored: int, direction: int, points: int) -> int:
-    """The peak of the overlaps, in points. Ties and halves are settled in `direction`."""
+def _peak(scores: Any, direction: int) -> int:
+    """The steps in `direction` to the first lane with the highest score."""
+    steps = (lane_numbers(np.int32) * full(direction, np.int32)) & full(LANES - 1, np.int32)
+    return int(-largest(scores * full(LANES, np.int32) - steps) & (LANES - 1))
+
+
+@inline
+def _coarse_offset(overlaps: Array, best: int, mirrored: int, direction: int, points: int) -> int:
+    """A peak of the overlaps, in points. Halves are settled in `direction`."""
     start, last = mirrored * LANES, LANES - 1
-    steps = (lane_numbers(np.int32) * full(direction, np.int32)) & full(last, np.int32)
-    best = int(-largest(load(overlaps, start) * full(LANES, np.int32) - steps) & last)
     top = overlaps[start + (best * direction & last)]
     rise = top - overlaps[start + ((best - 1) * direction & last)]
     fall = top - overlaps[start + ((best + 1) * direction & last)]
@@ -163,32 +170,6 @@ def _ring_start(offset: int, mirrored: int, points: int) -> int:
     start += points if start < 0 else 0
     start -= points if start >= points else 0
     return 2 * SERIES * points * mirrored + start
-
-
-@inline
-def _fine_offset(rings: Array, b: Array, j: int, offset: int, mirrored: int, rules: Rules) -> int:
-    """Correct a coarse offset by the matching distance, at full length, at it and to each side."""
-    points = b.shape[2]
-    before = _ring_start(offset - rules.step, mirrored, points)
-    middle = _ring_start(offset, mirrored, points)
-    after = _ring_start(offset + rules.step, mirrored, points)
-    last, tail = points - LANES, load(TAILS, (points - 1) % LANES + 1)
-    rise = fall = 0
-    for series in range(MATCHED):
-        ring, row = 2 * series * points, (j * SERIES + series) * points
-        fixed = load(b, row + last) & tail
-        at_before = _differences(load(rings, ring + before + last) & tail, fixed)
-        at_middle = _differences(load(rings, ring + middle + last) & tail, fixed)
-        at_after = _differences(load(rings, ring + after + last) & tail, fixed)
-        for k in range(0, last, LANES):
-            fixed = load(b, row + k)
-            at_before = at_before + _differences(load(rings, ring + before + k), fixed)
-            at_middle = at_middle + _differences(load(rings, ring + middle + k), fixed)
-            at_after = at_after + _differences(load(rings, ring + after + k), fixed)
-        share = 256 - rules.centre_share if series else rules.centre_share
-        rise += share * (total(at_before) - total(at_middle))
-        fall += share * (total(at_after) - total(at_middle))
-    return offset + int(np.rint(rules.step * _vertex(rise, fall)))
 
 
 @inline
@@ -222,19 +203,22 @@ def compare(
         _unroll(a, i, rings, coarse)
         for p in range(runs[run, 1], runs[run, 2]):
             j = columns[p]
-            lead = _coarse_search(coarse, b.coarse, j, rules.centre_share, overlaps)
-            first_image = int(rules.mirror and lead < -MIRROR_MARGIN)
-            last_image = int(rules.mirror and lead <= MIRROR_MARGIN)
-            least = np.inf
-            for mirrored in range(first_image, last_image + 1):
+            tops = _coarse_search(coarse, b.coarse, j, rules.centre_share, overlaps)
+            top, least = max(tops[0], tops[1]) if rules.mirror else tops[0], np.inf
+            for mirrored in range(1 + rules.mirror):
                 direction = 1 if mirrored | (a.hash[i] < b.hash[j]) else -1
-                offset = _coarse_offset(overlaps, mirrored, direction, points)
-                if rules.step:
-                    offset = _fine_offset(rings, b_series, j, offset, mirrored, rules)
-                start = _ring_start(offset, mirrored, points)
-                distance = _series_distance(rings, start, b_series, j, rules)
-                if distance < least:
-                    least, best_offset, best_mirrored = distance, offset, mirrored
+                scores, margin = load(overlaps, mirrored * LANES), MIRROR_MARGIN
+                for _ in range(2):
+                    if largest(scores) < top - margin:
+                        break
+                    peak = _peak(scores, direction)
+                    offset = _coarse_offset(overlaps, peak, mirrored, direction, points)
+                    start = _ring_start(offset, mirrored, points)
+                    distance = _series_distance(rings, start, b_series, j, rules)
+                    if distance < least:
+                        least, best_offset, best_mirrored = distance, offset, mirrored
+                    apart = load(APART, -peak * direction & (LANES - 1))
+                    scores, margin = scores * widen(apart, np.int32), RIVAL_MARGIN
             histograms = _l1(a.histograms, i * bins, b.histograms, j * bins, bins)
             least += rules.weights[SERIES] * histograms
             area = abs(a.measures[i, 0] - b.measures[j, 0])

@@ -134,7 +134,6 @@ class CFD(Constants, View, frozen=True):
             weights=(*weights.tolist(), self.histogram_weight / 255),
             centre_share=round(256 * normalisation[0] / (normalisation[:MATCHED].sum() or 1)),
             mirror=self.mirror,
-            step=self.points // 300,
             area_threshold=float(self.area_threshold),
             perimeter_threshold=float(self.perimeter_threshold),
             penalty=float(self.penalty),
