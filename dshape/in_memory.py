@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dshape.arrays import Array, Arrays, concatenate, slices, stack, take
+from dshape.candidates import in_order
 from dshape.descriptors.refinement import Refinement
 from dshape.errors import InputError
 from dshape.fingerprint import row_hashes
@@ -22,7 +23,7 @@ from dshape.results.rankings import continued
 from dshape.stages.corpus import Numbering, numbers_by_content
 from dshape.stages.fit import sample_positions
 from dshape.stages.loose import Input, as_list, describe_loose
-from dshape.stages.nearest import as_lists, nearest_of
+from dshape.stages.nearest import as_lists
 from dshape.stages.plan import list_length
 from dshape.stages.rank import search_rows
 from dshape.stages.ranking import LISTS
@@ -101,7 +102,7 @@ def pairwise(a: Features, b: Features | None = None) -> Array:
     for row, distances in enumerate(dense):
         query = take(a.arrays, slice(row, row + 1))
         measure = functools.partial(_measure_query, query, b, statistics)
-        head = nearest_of(distances, b.numbering.numbers, state["neighbors"].shape[1])
+        head = in_order(b.numbering.numbers, distances, state["neighbors"].shape[1])
         numbers, refined = recipe.refinement.place(state, *head, measure)
         placed.append({"neighbors": b.numbering.positions[numbers], "distances": refined})
     return reranked_band(dense, stack(placed))

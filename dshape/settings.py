@@ -18,7 +18,7 @@ class Settings:
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
 
-    def __init_subclass__(cls, **_: object) -> None:
+    def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True)(cls)
 
 

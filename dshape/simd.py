@@ -175,3 +175,45 @@ _define(operator.add, "add")
 _define(operator.sub, "sub")
 _define(operator.mul, "mul")
 _define(operator.and_, "and_")
+
+
+def _saturating(operation: str) -> Callable[..., Any]:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return _call(builder, f"{operation}.sat", left.llvm, *arguments)
+
+        return left(left, left), build
+
+    return apply
+
+
+capped_sum = _saturating("uadd")
+"""Of unsigned lanes. It stops at the type's largest number."""
+excess = _saturating("usub")
+"""How far the left lanes exceed the right ones, or zero."""
+
+
+@intrinsic
+def roll(typing: Any, vector: Any) -> Any:
+    """Each lane moves up by one, and the last becomes the first."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        order = ir.VectorType(cgutils.int32_t, LANES)([LANES - 1, *range(LANES - 1)])
+        return builder.shuffle_vector(arguments[0], arguments[0], order)
+
+    return vector(vector), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Begin to bring `array.flat[start]` into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, arguments), cgutils.voidptr_t)
+        to_read_into_second_cache = [cgutils.int32_t(option) for option in (0, 2, 1)]
+        declared = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+        builder.call(function, [address, *to_read_into_second_cache])
+
+    return types.void(array, types.intp), build

@@ -79,7 +79,7 @@ class _Lines:
 
     def __call__(self, progress: Progress) -> None:
         for stage in progress.stages[self._ended :]:
-            if stage.ended or time.monotonic() - self._last_line > LINE_SECONDS:
+            if stage.ended or (stage.done and time.monotonic() - self._last_line > LINE_SECONDS):
                 log.info("%-8s %s", stage.name, summary(stage))
                 self._ended += stage.ended
                 self._last_line = time.monotonic()

@@ -147,6 +147,7 @@ class Writer:
         dashboard.install(client)
         monitor = Monitor(Progress(store.location), [*self.listeners, announce, _saver(store)])
         try:
+            monitor.report(now=True)
             yield Runner(client, store, monitor, resources(client)[0])
         except BaseException:
             # Whatever stopped the run may stop this too, and is the better thing to report.

@@ -17,7 +17,10 @@ def status(found: Mapping[str, Any]) -> str:
     rows = [
         ["state", found["state"]],
         ["items", f"{found['items']:,}"],
-        ["method", f"{found['descriptor']}, re-ranked by {found['rerank']}"],
+        [
+            "method",
+            f"{found['descriptor']}, re-ranked by {found['rerank']}" if found["job"] else "",
+        ],
         ["plan", found["plan"] or "not made yet"],
     ]
     if found.get("recall") is not None:

@@ -12,7 +12,7 @@ from dshape.descriptors.pixels import Side, grid_means
 from dshape.descriptors.vector import VectorView
 
 
-class Gray(VectorView, frozen=True):
+class Gray(VectorView):
     """The share of the pixels at each of 256 grey levels."""
 
     side: Side = 256
@@ -24,7 +24,7 @@ class Gray(VectorView, frozen=True):
         return np.bincount(grey.ravel(), minlength=256) / grey.size
 
 
-class LBP(VectorView, frozen=True):
+class LBP(VectorView):
     """The share of the pixels with each of 256 local binary patterns."""
 
     side: Side = 256
@@ -35,7 +35,7 @@ class LBP(VectorView, frozen=True):
         return binary_patterns(image.grey(self.side))
 
 
-class Fourier128(VectorView, frozen=True):
+class Fourier128(VectorView):
     """Half of the magnitude spectrum, which is symmetric, averaged over square blocks."""
 
     side: Side = 256
@@ -51,5 +51,5 @@ class Fourier128(VectorView, frozen=True):
         return grid_means(spectrum[:, :-1], self.blocks, self.blocks // 2)
 
 
-class Fourier32(Fourier128, frozen=True):
+class Fourier32(Fourier128):
     blocks: ClassVar[int] = 8

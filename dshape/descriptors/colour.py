@@ -26,7 +26,7 @@ TINT_LEVELS, TINT_SHARE = 2.0, 0.25
 TINTED_PHOTOS = 0.9
 
 
-class ColourView(RelativeView, frozen=True):
+class ColourView(RelativeView):
     side: Side = 128
 
     def describe(self, image: Image) -> Arrays:
@@ -41,7 +41,7 @@ class ColourView(RelativeView, frozen=True):
         }
 
 
-class Colour(ColourView, frozen=True):
+class Colour(ColourView):
     """The roots of a histogram of hue, saturation, value and roughness that favours the centre."""
 
     pair_seconds: ClassVar[float] = 5e-9
@@ -57,7 +57,7 @@ class Colour(ColourView, frozen=True):
         return np.asarray(np.sqrt(counts / counts.sum()))
 
 
-class Covariance(ColourView, frozen=True):
+class Covariance(ColourView):
     """How lightness, colour, their gradients and the place in the picture vary together."""
 
     standardised: ClassVar[bool] = True

@@ -19,7 +19,7 @@ from dshape.errors import InputError
 _LOADING = threading.Lock()
 
 
-class Embedding(RelativeView, frozen=True):
+class Embedding(RelativeView):
     """The model's pooled output, or else its first token."""
 
     model: Annotated[

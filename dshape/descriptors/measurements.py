@@ -11,7 +11,7 @@ from dshape.descriptors.image import Image
 from dshape.descriptors.vector import VectorView
 
 
-class Size(VectorView, frozen=True):
+class Size(VectorView):
     """The logarithm of the area, so that a distance is a ratio of sizes."""
 
     image_seconds: ClassVar[float] = 1e-5
@@ -20,7 +20,7 @@ class Size(VectorView, frozen=True):
         return np.array([math.log(max(image.silhouette.area, sys.float_info.min))])
 
 
-class Brightness(VectorView, frozen=True):
+class Brightness(VectorView):
     """The object's mean grey level."""
 
     image_seconds: ClassVar[float] = 1e-5

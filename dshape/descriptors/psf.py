@@ -73,7 +73,7 @@ class Parse:
         return regions
 
 
-class PSF10(VectorView, frozen=True):
+class PSF10(VectorView):
     """The short vector."""
 
     side: Side = 384
@@ -134,7 +134,7 @@ class PSF10(VectorView, frozen=True):
         return np.asarray(roots / np.linalg.norm(roots) ** self.normalisation)
 
 
-class PSF90(PSF10, frozen=True):
+class PSF90(PSF10):
     """The long vector: the short one, the edge map and the texture map."""
 
     edge_grid: Annotated[

@@ -10,7 +10,7 @@ Measure: TypeAlias = Callable[[Array, Array], Array]
 """For items `i` and `j`, float32 (pairs, 1 + costly views): the dense distance, then the others."""
 
 
-class Refinement(Settings, frozen=True):
+class Refinement(Settings):
     """A fixed number of sweeps over chunks of rows.
 
     The state starts as the dense `neighbors` (int32) and `distances` (float32), both (items,

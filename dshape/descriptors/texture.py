@@ -18,7 +18,7 @@ FAINT = 2.0
 VARIANCE_FLOOR = 1e-3
 
 
-class Texture(RelativeView, frozen=True):
+class Texture(RelativeView):
     """The roots of the shares of the 256 local binary patterns."""
 
     side: Side = 256
@@ -30,7 +30,7 @@ class Texture(RelativeView, frozen=True):
         return np.sqrt(binary_patterns(image.grey(self.side)))
 
 
-class Junctions(RelativeView, frozen=True):
+class Junctions(RelativeView):
     """The covariance of the edge directions in four cells that meet, whatever the contrast."""
 
     side: Side = 256
@@ -48,7 +48,7 @@ class Junctions(RelativeView, frozen=True):
         return log_covariance(meeting, VARIANCE_FLOOR)
 
 
-class Layout(RelativeView, frozen=True):
+class Layout(RelativeView):
     """How strong each edge direction is in each region of a grid, at a fine and a coarse scale."""
 
     side: Side = 256

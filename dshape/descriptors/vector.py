@@ -24,7 +24,7 @@ SPREAD_FLOOR = 0.3
 """Added to each spread, as a share of the mean spread, so that a constant's noise stays small."""
 
 
-class VectorView(View, frozen=True):
+class VectorView(View):
     """Subclass it, and write `vector`."""
 
     metric: Metric = "euclidean"
@@ -97,7 +97,7 @@ class VectorView(View, frozen=True):
         return measure(rows, columns, blocks, centre, METRICS[self.metric])
 
 
-class RelativeView(VectorView, frozen=True):
+class RelativeView(VectorView):
     """Compares how items differ from the collection's mean: what all share counts for nothing."""
 
     metric: Metric = "cosine"
@@ -124,7 +124,7 @@ class RelativeView(VectorView, frozen=True):
         return adjusted
 
 
-class Vectors(VectorView, frozen=True):
+class Vectors(VectorView):
     """Vectors from a file, one an item."""
 
     pair_seconds: ClassVar[float] = 2e-9
@@ -134,7 +134,7 @@ class Vectors(VectorView, frozen=True):
         raise InputError("The descriptor `vectors` takes a file of vectors, not images.")
 
 
-class Precomputed(View, frozen=True):
+class Precomputed(View):
     """A distance matrix from a file. An item's features are its `row` and its `column` number."""
 
     pair_seconds: ClassVar[float] = 2e-9

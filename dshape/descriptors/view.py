@@ -9,7 +9,7 @@ from dshape.descriptors.image import Image
 from dshape.settings import Settings
 
 
-class View(Settings, frozen=True):
+class View(Settings):
     """Subclass it, and write `describe` and `block`. Its fields are its settings.
 
     Features are named arrays whose shapes and types are the same for every image. Distances are

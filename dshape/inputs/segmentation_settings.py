@@ -8,7 +8,7 @@ from msgspec import Meta
 from dshape.settings import Settings
 
 
-class Segmentation(Settings, frozen=True):
+class Segmentation(Settings):
     threshold: (
         Annotated[
             float,

@@ -13,7 +13,7 @@ _NAME_OR_NOTHING = rf"^({_LABEL}(\.{_LABEL})*)?$"
 _BYTES = r"^[1-9][0-9]*(\.[0-9]+)?[MGT]i?$"
 
 
-class Kubernetes(Settings, frozen=True):
+class Kubernetes(Settings):
     """What `dshape submit` and `--cluster kubernetes` ask of Kubernetes."""
 
     image: Annotated[

@@ -14,7 +14,7 @@ TABLE_DESCRIPTORS = ("vectors", "precomputed")
 """Their source is one file of numbers, with an item a row."""
 
 
-class Options(Settings, frozen=True):
+class Options(Settings):
     """What is computed. The store remembers these."""
 
     descriptor: Annotated[
@@ -40,7 +40,7 @@ class Options(Settings, frozen=True):
     ] = None
 
 
-class Resources(Settings, frozen=True):
+class Resources(Settings):
     """Where it is computed. Results never depend on these, and the store does not keep them."""
 
     cluster: Annotated[

@@ -14,9 +14,10 @@ import numpy as np
 from msgspec import Meta
 
 from dshape.arrays import Array, Arrays, concatenate, slices
+from dshape.candidates import in_order
 from dshape.reranking import structure
 from dshape.reranking.graph import NOBODY, Graph, reach
-from dshape.reranking.lists import look_up, nearest, sorted_rows
+from dshape.reranking.lists import look_up, sorted_rows
 from dshape.reranking.reranker import PairDistance, Reranker
 from dshape.reranking.structure import closure, scale_of
 
@@ -45,7 +46,7 @@ CELLS_AT_ONCE = 1 << 16
 MEASURES = ("strengths", "scaling", "contrast", "class_update")
 
 
-class Auto(Reranker, frozen=True):
+class Auto(Reranker):
     """It needs no setting: scales and their weights come from the lists."""
 
     strength: Annotated[
@@ -134,7 +135,7 @@ class Auto(Reranker, frozen=True):
         fullest = _shrinkage(np.ones(wanted.shape), state["strengths"][:done].sum())
         fullest *= scaling[sponsors, None] ** 2
         factors = np.divide(after, before, out=fullest, where=(before > 0) & (after > 0))
-        placed = nearest(candidates, own * np.exp(shares @ np.log(factors)), len(neighbors))
+        placed = in_order(candidates, own * np.exp(shares @ np.log(factors)), len(neighbors))
         _keep_first(placed[0][None], neighbors[:1], 0)
         return placed
 

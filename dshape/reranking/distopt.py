@@ -11,9 +11,10 @@ import numpy as np
 from msgspec import Meta
 
 from dshape.arrays import Array, Arrays
+from dshape.candidates import in_order
 from dshape.reranking import distopt_kernels as kernels
 from dshape.reranking.clustering import Clustering
-from dshape.reranking.lists import nearest, read_only
+from dshape.reranking.lists import read_only
 from dshape.reranking.reranker import PairDistance, Reranker
 
 Rank = Annotated[int, Meta(ge=1, le=10_000)]
@@ -25,7 +26,7 @@ SHARE_OF_PERFECT_COHESION = 70 / 122
 PAPER_PLACES_PER_ITEM = (11, 20), (15 / 11, 40 / 20)
 
 
-class DistOpt(Reranker, frozen=True):
+class DistOpt(Reranker):
     """The defaults are the paper's for MPEG-7. Those left at None follow from `class_size`."""
 
     class_size: Annotated[int, Meta(ge=2, le=5_000, description="Items in a typical class.")] = 20
@@ -108,7 +109,7 @@ class DistOpt(Reranker, frozen=True):
         distances = np.array(state["distances"][rows], np.float32, order="C")
 
         row, mate = np.empty((2, np.bincount(labels)[labels[rows]].sum()), np.int32)
-        found = kernels.unlisted_mates(neighbors, _rings(labels), row, mate)
+        found = kernels.unlisted_mates(neighbors, read_only(state["rings"], np.int32), row, mate)
         row, mate = row[:found], mate[:found]
         item = neighbors[row, 0]
         before = distance(item, mate) if found else np.empty(0, np.float32)
@@ -134,16 +135,18 @@ class DistOpt(Reranker, frozen=True):
             head = labels[np.lexsort((neighbors, shrunk))[:voters]]
             votes = (head[:, None] == head) @ np.arange(voters, 0, -1)
             shrunk[labels == head[votes.argmax()]] *= np.float32(self.c_mult)
-        return nearest(neighbors, shrunk, len(neighbors))
+        return in_order(neighbors, shrunk, len(neighbors))
 
     def rescale(self, state: Arrays, i: Array, j: Array, tile: Array) -> Array:
         return self._shrunk(state, i[:, None], j[None, :], tile)
 
     def _state(self, lists: Arrays, past_clusters: Array) -> Arrays:
+        clusters = self.clustering.create_clusters(lists["neighbors"])
         return {
             "neighbors": lists["neighbors"],
             "distances": lists["distances"],
-            "clusters": self.clustering.create_clusters(lists["neighbors"]),
+            "clusters": clusters,
+            "rings": _rings(clusters),
             "past_clusters": past_clusters,
         }
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dshape.arrays import Array, Arrays
+from dshape.candidates import pack, unpack
 from dshape.reranking import auto_kernels as kernels
 
 
@@ -14,21 +15,11 @@ def read_only(array: Array, dtype: DTypeLike) -> Array:
     return view
 
 
-def nearest(items: Array, distances: Array, length: int) -> tuple[Array, Array]:
-    """The `length` nearest of the items in order, and their distances."""
-    distances = distances.astype(np.float32)
-    order = np.lexsort((items, distances))[:length]
-    return items[order].astype(np.int32), distances[order]
-
-
 def sorted_rows(items: Array, distances: Array, length: int) -> tuple[Array, Array]:
-    """`nearest` for each row, whose first item stays first. No distance may be negative."""
-    # Such floats sort as their bits do, and numpy sorts integers far faster than it argsorts.
-    keys = distances.view(np.uint32).astype(np.uint64) << np.uint64(32)
-    keys |= items.view(np.uint32)
-    keys[:, 1:].sort(axis=1)
-    keys = keys[:, :length]
-    return keys.astype(np.int32), (keys >> np.uint64(32)).astype(np.uint32).view(np.float32)
+    """The `length` nearest of each row, whose first item stays first."""
+    candidates = pack(distances, items)
+    candidates[:, 1:].sort(axis=1)
+    return unpack(candidates[:, :length])[::-1]
 
 
 def look_up(lists: Arrays, rows: Array, wanted: Array) -> Array:

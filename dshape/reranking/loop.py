@@ -30,7 +30,7 @@ def mean_cohesion(by_row: Array) -> float:
 def rerank_in_memory(
     reranker: Reranker, lists: Arrays, distance: PairDistance
 ) -> tuple[Arrays, list[float], list[Array]]:
-    """Run the loop on one chunk. Returns the best state, and each cohesion and clustering so far."""
+    """Run the loop on one chunk. Returns the best state, and each cohesion and clustering."""
     rows = slice(0, len(lists["neighbors"]))
     states = {0: reranker.begin(lists)}
     clusters = []

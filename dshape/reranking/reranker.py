@@ -10,7 +10,7 @@ PairDistance: TypeAlias = Callable[[Array, Array], Array]
 """The distances, before re-ranking, between items `i[p]` and `j[p]`; equal `i` come in runs."""
 
 
-class Reranker(Settings, frozen=True):
+class Reranker(Settings):
     """Subclass it; its fields are its settings.
 
     A state is a set of named numeric arrays, which is stored after each iteration. It holds at

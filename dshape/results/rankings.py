@@ -10,9 +10,9 @@ import numpy as np
 from dask.system import CPU_COUNT
 
 from dshape.arrays import Array, Arrays, slices, take
+from dshape.candidates import NOTHING, pack, unpack
 from dshape.results.matrices import past, refined_band, reranked_band
 from dshape.results.snapshot import Snapshot
-from dshape.stages.nearest import NOTHING, pack, unpack
 
 Value = TypeVar("Value")
 

@@ -100,7 +100,7 @@ class Scorer:
             queries=count,
             bullseye=self._bullseye / count,
             bullseye_cutoff=int(cutoffs[0]) if len(cutoffs) == 1 else None,
-            map=self._average_precision / count,
+            map=min(self._average_precision / count, 1.0),
             error_rate=(count - right_at[0]) / count,
             precision_at={
                 str(depth): sum(right_at[:depth]) / (depth * count)

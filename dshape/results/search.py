@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dshape.arrays import Array, Arrays, count, slices, take
+from dshape.candidates import pack, unpack
 from dshape.errors import InputError
 from dshape.inputs.images import Picture
 from dshape.locations import is_remote
 from dshape.results.rankings import continued, in_threads, ranked
 from dshape.results.snapshot import Snapshot
 from dshape.stages.loose import Input, as_list, describe_loose, pictures
-from dshape.stages.nearest import pack, unpack
 from dshape.stages.pruned.query import Finder
 
 QUERIES_AT_ONCE = 32

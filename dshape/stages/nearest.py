@@ -3,38 +3,9 @@
 import numpy as np
 
 from dshape.arrays import Array, Arrays
+from dshape.candidates import NOTHING, best, pack, unpack
 from dshape.errors import InputError
 from dshape.stages import nearest_kernels
-
-NOTHING = np.uint64(2**64 - 1)
-"""Sorts after every candidate."""
-
-
-def pack(distances: Array, numbers: Array) -> Array:
-    bits = np.abs(distances, dtype=np.float32).view(np.uint32)
-    packed: Array = np.left_shift(bits, 32, dtype=np.uint64)
-    packed |= numbers.astype(np.uint64)
-    return packed
-
-
-def unpack(candidates: Array) -> tuple[Array, Array]:
-    """Distances and numbers. `NOTHING` has the distance NaN."""
-    distances = (candidates >> np.uint64(32)).astype(np.uint32).view(np.float32)
-    return distances, candidates.astype(np.uint32).view(np.int32)
-
-
-def best(parts: list[Array], kept: int) -> Array:
-    """Each row's best `kept` among all the parts, sorted, and padded with `NOTHING`."""
-    short = max(0, kept - sum(part.shape[1] for part in parts))
-    joined = np.hstack([*parts, np.full((len(parts[0]), short), NOTHING)])
-    joined.sort(axis=1)
-    return np.ascontiguousarray(joined[:, :kept])
-
-
-def nearest_of(distances: Array, numbers: Array, length: int) -> tuple[Array, Array]:
-    """For one outside query: the numbers of its nearest, and their distances."""
-    found, nearest = unpack(np.sort(np.partition(pack(distances, numbers), length - 1)[:length]))
-    return nearest, found
 
 
 def as_lists(candidates: Array, own: Array, positions: Array) -> Arrays:

@@ -1,7 +1,6 @@
 """Keeps the best candidates of each row while tiles of distances pass by.
 
-A candidate is one uint64: the float32 distance's bits above the item's number. Such integers
-order by distance and then by number, and no two in a row are equal.
+They are packed as in `dshape.candidates`, and no two in a row are equal.
 """
 
 from typing import Any

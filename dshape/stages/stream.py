@@ -16,10 +16,11 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dshape.arrays import Array, Arrays, slices
+from dshape.candidates import NOTHING, best, pack, unpack
 from dshape.fingerprint import fingerprint
 from dshape.stages.compare import Earlier, pair_count
 from dshape.stages.corpus import Corpus
-from dshape.stages.nearest import NOTHING, Nearest, as_lists, best, pack, unpack, without_self
+from dshape.stages.nearest import Nearest, as_lists, without_self
 from dshape.stages.plan import Plan
 from dshape.stages.rank import search_rows
 from dshape.stages.runner import Runner, length, task

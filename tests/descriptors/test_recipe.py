@@ -9,7 +9,7 @@ from dshape.descriptors.recipe import SILENT, Recipe, Term
 from dshape.descriptors.vector import Vectors
 
 
-class Silent(Vectors, frozen=True):
+class Silent(Vectors):
     def fit(self, sample):
         return super().fit(sample) | {SILENT: np.array([True])}
 
@@ -19,7 +19,7 @@ class Silent(Vectors, frozen=True):
     pairs = block
 
 
-class Unsigned(Vectors, frozen=True):
+class Unsigned(Vectors):
     def signature(self, features, statistics):
         return None
 

@@ -1,5 +1,6 @@
 """Whatever happens to a run, the same command ends with the results of an undisturbed one."""
 
+import contextlib
 import os
 import random
 import signal
@@ -49,15 +50,20 @@ def results(collection):
     return lists_of(collection), lists_of(collection, raw=True), clusters
 
 
+@contextlib.contextmanager
 def start(*arguments, cwd=None, **settings):
     flags = [f"--{name}={value}" for name, value in settings.items()]
-    return subprocess.Popen(
+    with subprocess.Popen(
         [sys.executable, "-m", "dshape", "run", *map(str, arguments), *flags],
         cwd=cwd,
         env=os.environ | {"PYTHONPATH": str(ROOT)},
         stderr=subprocess.PIPE,
         text=True,
-    )
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def wait_for(condition, process):

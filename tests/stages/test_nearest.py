@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshape.arrays import slices
+from dshape.candidates import unpack
 from dshape.errors import InputError
-from dshape.stages.nearest import Nearest, as_lists, unpack
+from dshape.stages.nearest import Nearest, as_lists
 
 
 @given(

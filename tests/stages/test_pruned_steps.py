@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dshape.stages.nearest import NOTHING, pack, unpack
+from dshape.candidates import NOTHING, pack, unpack
 from dshape.stages.pruned import graph_kernels, recall
 from dshape.stages.pruned.cells import sort_into_cells
 from dshape.stages.pruned.walk import HEADS, Walker, joined, link

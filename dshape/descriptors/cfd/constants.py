@@ -7,7 +7,7 @@ from msgspec import Meta
 from dshape.settings import Settings
 
 
-class Constants(Settings, frozen=True):
+class Constants(Settings):
     points: Annotated[int, Meta(ge=64, le=4096, description="Points on the contour.")] = 1000
     mirror: Annotated[bool, Meta(description="Match a shape with its mirror image.")] = True
     contour_smoothing: Annotated[

@@ -21,6 +21,7 @@ from dshape.simd import (
     largest,
     load,
     minimum,
+    prefetch,
     reverse,
     store,
     total,
@@ -184,6 +185,19 @@ def _series_distance(rings: Array, start: int, b: Array, j: int, rules: Rules) -
     return distance
 
 
+@inline
+def _expect(b: Items, series: Array, j: int) -> None:
+    """Scattered items come from main memory, which can work while this pair is compared."""
+    size = series.shape[1] * series.shape[2]
+    for start in range(0, size, LANES):
+        prefetch(series, j * size + start)
+    for start in range(0, MATCHED * LANES + 1, LANES):
+        prefetch(b.coarse, j * MATCHED * LANES + start)
+    prefetch(b.histograms, j * b.histograms.shape[1])
+    prefetch(b.measures, 2 * j)
+    prefetch(b.hash, j)
+
+
 @kernel
 def compare(
     a: Items, b: Items, runs: Array, columns: Array, rules: Rules, rings: Array, out: Array
@@ -203,6 +217,8 @@ def compare(
         _unroll(a, i, rings, coarse)
         for p in range(runs[run, 1], runs[run, 2]):
             j = columns[p]
+            if p + 1 < len(columns) and columns[p + 1] != j + 1:
+                _expect(b, b_series, columns[p + 1])
             tops = _coarse_search(coarse, b.coarse, j, rules.centre_share, overlaps)
             top, least = max(tops[0], tops[1]) if rules.mirror else tops[0], np.inf
             for mirrored in range(1 + rules.mirror):

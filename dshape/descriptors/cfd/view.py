@@ -29,7 +29,7 @@ class Alignment(NamedTuple):
     distance: float
 
 
-class CFD(Constants, View, frozen=True):
+class CFD(Constants, View):
     """Eight features at each point of the outline, compared at the offset that fits best."""
 
     pair_seconds: ClassVar[float] = 5e-7

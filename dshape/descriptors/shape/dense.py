@@ -21,7 +21,7 @@ RING_RADII = np.linspace(0, 2, 5)
 HARMONICS = 11
 
 
-class CFD256(CFD, frozen=True):
+class CFD256(CFD):
     """CFD on fewer points, which retrieves nearly as well."""
 
     points: Annotated[int, Meta(ge=64, le=4096, description="Points on the contour.")] = 256
@@ -30,7 +30,7 @@ class CFD256(CFD, frozen=True):
     image_seconds: ClassVar[float] = 6e-4
 
 
-class Bends(VectorView, frozen=True):
+class Bends(VectorView):
     """How sharply the outline turns at six scales, wherever it does: teeth, lobes and corners."""
 
     image_seconds: ClassVar[float] = 1.5e-4
@@ -44,7 +44,7 @@ class Bends(VectorView, frozen=True):
         return np.asarray(np.sign(angles) * np.sqrt(np.abs(angles)))
 
 
-class Harmonics(VectorView, frozen=True):
+class Harmonics(VectorView):
     """The mask's mass and symmetries in rings round its centre, with its holes and pieces."""
 
     image_seconds: ClassVar[float] = 1.5e-4

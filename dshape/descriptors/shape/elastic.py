@@ -20,7 +20,7 @@ Spreading: TypeAlias = Annotated[
 ]
 
 
-class ElasticView(View, frozen=True):
+class ElasticView(View):
     """Subclass it, and write `series`."""
 
     penalty: Annotated[
@@ -62,7 +62,7 @@ class ElasticView(View, frozen=True):
         return np.asarray((ahead + behind[:, ::-1]).reshape(len(spectra), -1), np.float32)
 
 
-class Affine(ElasticView, frozen=True):
+class Affine(ElasticView):
     """Height functions of the whitened outline: blind to stretching and to a slanted view."""
 
     whitening: Annotated[
@@ -73,7 +73,7 @@ class Affine(ElasticView, frozen=True):
         return series.heights(outlines.whiten(outlines.trace(silhouette), self.whitening))
 
 
-class Closed(ElasticView, frozen=True):
+class Closed(ElasticView):
     """Height functions of the outline with its slits closed: blind to cracks and tears."""
 
     slit_depth: Annotated[
@@ -89,7 +89,7 @@ class Closed(ElasticView, frozen=True):
         return series.heights(outlines.spread(outline, self.spreading))
 
 
-class Inner(ElasticView, frozen=True):
+class Inner(ElasticView):
     """Inner-distance shape contexts, which change little when limbs move."""
 
     spreading: Spreading = 2.0
@@ -98,7 +98,7 @@ class Inner(ElasticView, frozen=True):
         return series.inner_contexts(outlines.spread(outlines.trace(silhouette), self.spreading))
 
 
-class Region(ElasticView, frozen=True):
+class Region(ElasticView):
     """Shape contexts of the mask, which also see holes and separate pieces."""
 
     spreading: Spreading = 2.0

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from dshape.arrays import Array, Arrays, concatenate, slices
+from dshape.candidates import in_order
 from dshape.descriptors.refinement import Measure, Refinement
 
 PAIRS_AT_ONCE = 1 << 16
@@ -15,7 +16,7 @@ SMALLEST_SCALE = 1e-6
 """For two items that both have nothing but copies around them."""
 
 
-class Fusion(Refinement, frozen=True):
+class Fusion(Refinement):
     """Each view's distance is put in units of the two items' neighbourhoods in that view.
 
     Shapes are alike if some view finds them so, and so the views meet in a soft minimum. The
@@ -64,14 +65,14 @@ class Fusion(Refinement, frozen=True):
         measured = measure(neighbors)
         scales = self._scales(measured[None, : self._probes(length)])
         fused = self._fuse(measured, scales, state["scales"][neighbors])
-        neighbors, distances = _in_order(neighbors, fused, len(neighbors))
+        neighbors, distances = in_order(neighbors, fused, len(neighbors))
         for _ in range(self.rounds):
             _, tried = _promising(state["neighbors"], neighbors[None])
             if not len(tried):
                 break
             fused = self._fuse(measure(tried), scales, state["scales"][tried])
             joined = np.append(neighbors, tried), np.append(distances, fused)
-            neighbors, distances = _in_order(*joined, len(neighbors))
+            neighbors, distances = in_order(*joined, len(neighbors))
         return neighbors, distances
 
     def _survey(self, state: Arrays, items: Array, measure: Measure) -> Arrays:
@@ -122,17 +123,12 @@ class Fusion(Refinement, frozen=True):
 
 def _best(state: Arrays, items: Array, neighbors: Array, distances: Array) -> Arrays:
     """The next state of the items, each of which stays first in its row."""
-    others, away = _in_order(neighbors[:, 1:], distances[:, 1:], state["neighbors"].shape[1] - 1)
+    others, away = in_order(neighbors[:, 1:], distances[:, 1:], state["neighbors"].shape[1] - 1)
     return {
         "neighbors": np.hstack((neighbors[:, :1], others)),
         "distances": np.hstack((distances[:, :1], away)),
         "scales": state["scales"][items],
     }
-
-
-def _in_order(neighbors: Array, distances: Array, length: int) -> tuple[Array, Array]:
-    order = np.lexsort((neighbors, distances))[..., :length]
-    return np.take_along_axis(neighbors, order, -1), np.take_along_axis(distances, order, -1)
 
 
 def _promising(graph: Array, lists: Array) -> tuple[Array, Array]:

@@ -7,9 +7,20 @@ has both axes reversed, the first point staying first.
 import numpy as np
 
 from dshape.arrays import Array
-from dshape.descriptors.shape.lanes import capped_sum, excess, roll
 from dshape.jit import inline, kernel
-from dshape.simd import LANES, full, lane_numbers, largest, load, minimum, store, widen
+from dshape.simd import (
+    LANES,
+    capped_sum,
+    excess,
+    full,
+    lane_numbers,
+    largest,
+    load,
+    minimum,
+    roll,
+    store,
+    widen,
+)
 
 POINTS = LANES
 WORST_COST = 255

@@ -8,6 +8,8 @@ from dshape.jit import inline, kernel
 # The search for the longest chord starts from at most this many points.
 CHORD_POINTS = 96
 
+Coordinate = float | np.float32
+
 
 @inline
 def _crossing(levels: Array, threshold: int, x: int, y: int, next_x: int, next_y: int) -> float:
@@ -61,14 +63,14 @@ def trace(mask: Array, levels: Array, threshold: int, left: int, top: int) -> tu
 
 
 @inline
-def _squared(outline: Array, point: int, x: float, y: float) -> float:
+def _squared(outline: Array, point: int, x: Coordinate, y: Coordinate) -> float:
     across, down = outline[point, 0] - x, outline[point, 1] - y
     squared: float = across * across + down * down
     return squared
 
 
 @kernel
-def _farthest(outline: Array, x: float, y: float) -> tuple[int, float]:
+def _farthest(outline: Array, x: Coordinate, y: Coordinate) -> tuple[int, float]:
     farthest, longest = 0, 0.0
     for point in range(len(outline)):
         if _squared(outline, point, x, y) > longest:

@@ -59,11 +59,13 @@ class Survey:
         return self.whole.count(middle - near, middle + near) < 0.05 * smaller
 
     def has_even_border(self) -> bool:
-        return self.border.count(self.backdrop - 3, self.backdrop + 2) > 0.8 * self.border.size
+        return bool(
+            self.border.count(self.backdrop - 3, self.backdrop + 2) > 0.8 * self.border.size
+        )
 
     def is_mostly_backdrop(self) -> bool:
         """As no photograph is, but a crop that cuts through its object may be."""
-        return self.whole.count(self.backdrop - 3, self.backdrop + 2) > 0.3 * self.whole.size
+        return bool(self.whole.count(self.backdrop - 3, self.backdrop + 2) > 0.3 * self.whole.size)
 
     def noise(self) -> float:
         """The background's standard deviation, from the quartile that is not clipped.

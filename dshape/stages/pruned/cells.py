@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dshape.arrays import Array, slices
+from dshape.candidates import unpack
 from dshape.descriptors.vector_kernels import EUCLIDEAN, measure
-from dshape.stages.nearest import Nearest, unpack
+from dshape.stages.nearest import Nearest
 
 CELLS_PER_ROOT = 2
 """Times the root of the item count: assigning items then costs about as much as probing."""

@@ -1,10 +1,10 @@
-"""Loops over the graph of ranked lists. Candidates are packed as in `nearest_kernels`."""
+"""Loops over the graph of ranked lists. Candidates are packed as in `dshape.candidates`."""
 
 import numpy as np
 
 from dshape.arrays import Array
+from dshape.candidates import NOTHING
 from dshape.jit import kernel
-from dshape.stages.nearest import NOTHING
 
 NUMBER = np.uint64(2**32 - 1)
 HALF = np.uint64(32)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from dshape.arrays import Array, Arrays, slices
+from dshape.candidates import NOTHING, best, pack, unpack
 from dshape.errors import DamagedStore
 from dshape.fingerprint import fingerprint
 from dshape.stages.compare import Earlier
 from dshape.stages.corpus import Corpus
-from dshape.stages.nearest import NOTHING, best, pack, unpack
 from dshape.stages.pruned.cells import sort_into_cells
 from dshape.stages.pruned.index import signatures_of
 from dshape.stages.pruned.recall import DEPTH, Truth, search_exactly

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dshape.arrays import Array, Arrays, count, slices, take
+from dshape.candidates import unpack
 from dshape.stages.corpus import Corpus
-from dshape.stages.nearest import unpack
 from dshape.stages.pruned.cells import nearest_centres
 from dshape.stages.pruned.index import load_cells, signatures_of
 from dshape.stages.pruned.walk import OUTSIDER, Walker, ample_patience, compared

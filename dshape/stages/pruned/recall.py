@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dshape.arrays import Array, slices
+from dshape.candidates import NOTHING, unpack
 from dshape.stages.corpus import Corpus
-from dshape.stages.nearest import NOTHING, unpack
 from dshape.stages.rank import search_rows
 
 DEPTH = 10

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dshape.arrays import Array, Arrays, slices
+from dshape.candidates import NOTHING, best, pack, unpack
 from dshape.stages.compare import Earlier
 from dshape.stages.corpus import Corpus
-from dshape.stages.nearest import NOTHING, best, pack, unpack
 from dshape.stages.pruned import graph_kernels, recall
 from dshape.stages.pruned.cells import Cells
 from dshape.stages.pruned.index import load_cells

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dshape.arrays import Array, Arrays
+from dshape.candidates import NOTHING
 from dshape.fingerprint import fingerprint
 from dshape.stages.compare import Earlier
 from dshape.stages.corpus import Corpus
-from dshape.stages.nearest import NOTHING, as_lists
+from dshape.stages.nearest import as_lists
 from dshape.stages.plan import Plan
 from dshape.stages.pruned import recall
 from dshape.stages.pruned.groundwork import Counted, fill, store_cells, store_truth

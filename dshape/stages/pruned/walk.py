@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dshape.arrays import Array, slices
-from dshape.stages.nearest import NOTHING, best, pack, unpack
+from dshape.candidates import NOTHING, best, pack, unpack
 from dshape.stages.pruned import graph_kernels
 
 Distance = Callable[[Array, Array], Array]
