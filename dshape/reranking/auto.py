@@ -31,7 +31,7 @@ STRONGEST = 1.6  # so that all updates together cannot underflow
 TAIL_UPDATES = 4  # past the lists, the last graph stands for this many
 
 NEWCOMERS = 0.15  # unlisted items that an update tries, as a share of the list
-FIRST_KEEPS_TO = 3  # the original nearest stays first unless it falls below this rank
+FIRST_KEEPS_TO = 10  # the original nearest stays first unless it falls below this rank
 MATE_COSINE = 0.4  # the least at which one item follows another into its cluster
 
 # Cohesion: how much of its members' COHESION_DEPTH original nearest a neighbourhood holds.

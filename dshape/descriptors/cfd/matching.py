@@ -82,17 +82,6 @@ def _l1(a: Array, i: int, b: Array, j: int, length: int) -> Any:
     return total(sums)
 
 
-@inline
-def _circular_l1(a: Array, i: int, b: Array, j: int, length: int) -> Any:
-    """The same for angles, of which 256 make a turn."""
-    last = length - LANES
-    tail = load(TAILS, (length - 1) % LANES + 1)
-    sums = widen(absolute(load(a, i + last) - load(b, j + last)) & tail, np.uint16)
-    for k in range(0, last, LANES):
-        sums = sums + widen(absolute(load(a, i + k) - load(b, j + k)), np.uint16)
-    return total(widen(sums, np.int32))
-
-
 @kernel
 def _unroll(a: Items, i: int, rings: Array, coarse: Array) -> None:
     """Write item i's series twice in a row, forwards and mirrored: any offset is then a slice."""
@@ -174,14 +163,48 @@ def _ring_start(offset: int, mirrored: int, points: int) -> int:
 
 
 @inline
+def _linear_gap(rings: Array, ring: int, b: Array, row: int, series: int, keep: Any) -> Any:
+    first = series * b.shape[2]
+    return _differences(load(rings, ring + 2 * first) & keep, load(b, row + first) & keep)
+
+
+@inline
+def _angular_gap(rings: Array, ring: int, b: Array, row: int, series: int, keep: Any) -> Any:
+    """256 make a turn."""
+    first = series * b.shape[2]
+    return widen(absolute(load(rings, ring + 2 * first) - load(b, row + first)) & keep, np.uint16)
+
+
+@inline
+def _gaps(rings: Array, ring: int, b: Array, row: int, keep: Any) -> Any:
+    """The differences of one vector of each series, in the lanes that `keep` has set."""
+    return (
+        _linear_gap(rings, ring, b, row, 0, keep),
+        _linear_gap(rings, ring, b, row, 1, keep),
+        _linear_gap(rings, ring, b, row, 2, keep),
+        _linear_gap(rings, ring, b, row, 3, keep),
+        _linear_gap(rings, ring, b, row, 4, keep),
+        _linear_gap(rings, ring, b, row, 5, keep),
+        _angular_gap(rings, ring, b, row, 6, keep),
+        _angular_gap(rings, ring, b, row, 7, keep),
+    )
+
+
+@inline
 def _series_distance(rings: Array, start: int, b: Array, j: int, rules: Rules) -> float:
-    points, distance = b.shape[2], 0.0
-    for series in range(LINEAR):
-        ring, row = start + 2 * series * points, (j * SERIES + series) * points
-        distance += rules.weights[series] * _l1(rings, ring, b, row, points)
-    for series in range(LINEAR, SERIES):
-        ring, row = start + 2 * series * points, (j * SERIES + series) * points
-        distance += rules.weights[series] * _circular_l1(rings, ring, b, row, points)
+    """All eight series in one loop, whose sums the processor can advance side by side."""
+    row, last = j * SERIES * b.shape[2], b.shape[2] - LANES
+    tail = load(TAILS, (last - 1) % LANES + 1)
+    s0, s1, s2, s3, s4, s5, s6, s7 = _gaps(rings, start + last, b, row + last, tail)
+    for k in range(0, last, LANES):
+        g0, g1, g2, g3, g4, g5, g6, g7 = _gaps(rings, start + k, b, row + k, full(255, np.uint8))
+        s0, s1, s2, s3 = s0 + g0, s1 + g1, s2 + g2, s3 + g3
+        s4, s5, s6, s7 = s4 + g4, s5 + g5, s6 + g6, s7 + g7
+    linear = total(s0), total(s1), total(s2), total(s3), total(s4), total(s5)
+    totals = (*linear, total(widen(s6, np.int32)), total(widen(s7, np.int32)))
+    distance = 0.0
+    for series in range(SERIES):
+        distance += rules.weights[series] * totals[series]
     return distance
 
 
