@@ -40,6 +40,9 @@ from dshape.store.store import Store
 
 SAVE_SECONDS = 2.0
 """Between writes of the progress that `dshape status` shows."""
+PROCESS_IMAGES = 5000
+"""Threads that describe small images mostly wait for the GIL. From this many on, starting
+processes costs less than that."""
 
 log = logging.getLogger("dshape")
 
@@ -66,9 +69,9 @@ class Writer:
     def project(self, intake: Intake) -> Projection:
         """Touches no store, and starts nothing on Kubernetes."""
         remote = self.where.cluster == "kubernetes" and self.client is None
-        with self._connect("local" if remote else self.where.cluster) as client:
+        with self._connect("local" if remote else self.where.cluster, intake) as client:
             self._prepare(client, None, intake)
-            runner = Runner(client, self.store, Monitor(Progress("")), resources(client)[0])
+            runner = Runner(client, self.store, Monitor(Progress("")))
             return self._project(runner, intake, len(intake.pieces))
 
     def write(self, change: Change, intake: Intake | None) -> None:
@@ -89,7 +92,7 @@ class Writer:
             last = manifest.generation
             origins = change(store, last)
             with (
-                self._connect(self.where.cluster) as client,
+                self._connect(self.where.cluster, intake) as client,
                 self._running(client, intake) as runner,
             ):
                 shrink = 1
@@ -108,13 +111,17 @@ class Writer:
                 record(generation=_numbered(made, last, runner.monitor.progress), drafts=())
             delete_superseded(store, manifest)
 
-    def _connect(self, cluster: str) -> contextlib.AbstractContextManager[Client]:
+    def _connect(
+        self, cluster: str, intake: Intake | None
+    ) -> contextlib.AbstractContextManager[Client]:
         where = self.where
+        images = len(intake.pieces) if intake and not self.job.reads_table else 0
+        worthwhile = (images >= PROCESS_IMAGES and where.workers != 1) or None
         return connect(
             cluster,
             workers=where.workers,
             memory=where.memory_bytes,
-            processes=where.processes,
+            processes=worthwhile if where.processes is None else where.processes,
             kubernetes=where.kubernetes,
             client=self.client,
         )
@@ -148,7 +155,7 @@ class Writer:
         monitor = Monitor(Progress(store.location), [*self.listeners, announce, _saver(store)])
         try:
             monitor.report(now=True)
-            yield Runner(client, store, monitor, resources(client)[0])
+            yield Runner(client, store, monitor)
         except BaseException:
             # Whatever stopped the run may stop this too, and is the better thing to report.
             with contextlib.suppress(Exception):

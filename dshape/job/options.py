@@ -54,7 +54,7 @@ class Resources(Settings):
     ] = None
     processes: Annotated[
         bool | None,
-        Meta(description="Make local workers processes; by default only on many cores."),
+        Meta(description="Make local workers processes; by default for many cores or images."),
     ] = None
     chunk: Annotated[
         Annotated[int, Meta(ge=1)] | None,

@@ -56,7 +56,12 @@ class Runner:
     client: Client
     store: Store
     monitor: Monitor
-    cores: int
+
+    @property
+    def cores(self) -> int:
+        """Now: workers may still be arriving."""
+        threads: dict[str, int] = self.client.nthreads()
+        return max(1, sum(threads.values()))
 
     def completed(
         self, tasks: Iterable[tuple[Label, Delayed]], *, at_once: bool = False
@@ -75,6 +80,8 @@ class Runner:
                     futures = self.submit([lazy for _, lazy in batch])
                     labels.update(zip(futures, (label for label, _ in batch), strict=True))
                     ended.update(futures)
+                    if len(batch) == wave:
+                        wave = TASKS_PER_CORE * self.cores
                 if not labels:
                     return
                 future = next(ended)

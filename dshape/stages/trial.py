@@ -19,6 +19,7 @@ MOST_ENTRIES = 1024
 BATCH = 8
 SHARE_OF_DESCRIBING = 0.01
 """After its first batch, a trial goes on for this share of the time that describing will take."""
+MOST_SECONDS = 0.5
 PLAINLY = 0.6
 """The share of a sample that settles what kind of images these are."""
 
@@ -64,7 +65,8 @@ def try_out(reader: Reader, sample: Sequence[Piece], entries: int) -> Trial:
     tried, extra_items, seconds = 0, 0, 0.0
     found: list[Arrays] = []
     thumbnails, flags = b"", []
-    while tried < min(len(sample), max(1, SHARE_OF_DESCRIBING * entries)):
+    wanted = min(len(sample), SHARE_OF_DESCRIBING * entries)
+    while not tried or (tried < wanted and seconds < MOST_SECONDS):
         pieces = list(sample[tried : tried + batch])
         tried += len(pieces)
         while pieces:
