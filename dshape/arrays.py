@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = dict[str, Array]
@@ -17,6 +17,13 @@ def count(arrays: Arrays) -> int:
 
 def take(arrays: Arrays, rows: slice | Array) -> Arrays:
     return {name: array[rows] for name, array in arrays.items()}
+
+
+def read_only(array: Array, dtype: DTypeLike | None = None) -> Array:
+    """Contiguous too. numba compiles anew for read-only arrays, so kernels get only such."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
 
 
 def stack(items: Sequence[Arrays]) -> Arrays:

@@ -9,15 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from dask.utils import parse_bytes
 from distributed import Client, KilledWorker
 
 from dshape.cluster import check_workers, connect, dashboard, resources
 from dshape.cluster.shipping import ship_code
 from dshape.errors import InputError
 from dshape.job.job import Job
+from dshape.job.kubernetes import Kubernetes
 from dshape.job.options import Resources
 from dshape.progress import TOPIC, Progress
-from dshape.stages.describe import Reader
+from dshape.stages.describe import Reader, touch
 from dshape.stages.describing import Piece
 from dshape.stages.listing import Change
 from dshape.stages.monitor import Listener, Monitor
@@ -69,10 +71,11 @@ class Writer:
     def project(self, intake: Intake) -> Projection:
         """Touches no store, and starts nothing on Kubernetes."""
         remote = self.where.cluster == "kubernetes" and self.client is None
+        pods = _pods(self.where.kubernetes) if remote else None
         with self._connect("local" if remote else self.where.cluster, intake) as client:
             self._prepare(client, None, intake)
             runner = Runner(client, self.store, Monitor(Progress("")))
-            return self._project(runner, intake, len(intake.pieces))
+            return self._project(runner, intake, len(intake.pieces), pods)
 
     def write(self, change: Change, intake: Intake | None) -> None:
         store, job = self.store, self.job
@@ -127,20 +130,26 @@ class Writer:
         )
 
     def _prepare(self, client: Client, store: Store | None, intake: Intake | None) -> None:
-        sample = (intake.reader.source, intake.pieces[0]) if intake else None
-        check_workers(client, functools.partial(_check_visible, store, sample))
+        # Without the job, whose code the workers may not have yet.
+        first = (intake.reader.source, intake.pieces[:1]) if intake else None
+        read_source = functools.partial(touch, *first) if first else None
+        check_workers(client, functools.partial(_check_visible, store, read_source))
         views = (term.view for term in self.job.recipe.terms)
         ship_code(client, filter(None, [*views, self.job.reranker]))
 
-    def _project(self, runner: Runner, intake: Intake, entries: int) -> Projection:
+    def _project(
+        self, runner: Runner, intake: Intake, entries: int, machine: Machine | None = None
+    ) -> Projection:
         try:
             trial = runner.call("plan", try_out, intake.reader, sample_of(intake.pieces), entries)
         except KilledWorker:
             trial = Trial()  # Describing will find the image that did it.
         if intake.must_be_silhouettes:
             trial.refuse_other_than_silhouettes(intake.reader.source.location)
-        cores, memory = resources(runner.client)
-        machine = Machine(cores, self.where.memory_bytes or memory, len(runner.client.nthreads()))
+        if machine is None:
+            cores, memory = resources(runner.client)
+            processes = len(runner.client.nthreads())
+            machine = Machine(cores, self.where.memory_bytes or memory, processes)
         items = entries + round(len(intake.pieces) * (trial.items_per_entry - 1))
         return project(self.job, items, trial, machine, self.where.chunk)
 
@@ -165,6 +174,13 @@ class Writer:
         client.run(store.forget, on_error="ignore")
 
 
+def _pods(asked: Kubernetes) -> Machine:
+    workers = max(asked.workers, asked.max_workers)
+    return Machine(
+        workers * asked.worker_cores, workers * parse_bytes(asked.worker_memory), workers
+    )
+
+
 def _numbered(made: Generation, last: Generation | None, progress: Progress) -> Generation:
     """A run that changed nothing leaves the generation's number and timings as they were."""
     if last and (made.groups, made.job) == (last.groups, last.job):
@@ -185,13 +201,12 @@ def _saver(store: Store) -> Callable[[Progress], None]:
     return save
 
 
-def _check_visible(store: Store | None, sample: tuple[Any, Piece] | None) -> None:
+def _check_visible(store: Store | None, read_source: Callable[[], None] | None) -> None:
     """Runs on each worker."""
     try:
         if store and read_manifest(store) is None:
             raise InputError(f"the store {store.location} is not there; use S3 or a shared volume")
-        if sample:
-            source, piece = sample
-            _ = source.rows(slice(0, 1)) if piece.part else list(source.read([piece.name]))
+        if read_source:
+            read_source()
     except OSError as error:
         raise InputError(f"{error}; workers must see the source and the store") from None

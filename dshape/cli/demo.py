@@ -28,7 +28,7 @@ def demo(arguments: argparse.Namespace) -> None:
     print(text.evaluation(str(store), collection.status()["job"], collection.evaluate()))
     collection.read(lambda snapshot: _draw_gains(snapshot, picture))
     print(f"\nThe queries that re-ranking helped most: {picture}")
-    print(f"Next, try: dshape query {store} {shapes / 'hand' / 'hand-01.png'}")
+    print(f"Next, try: dshape view {store}")
 
 
 def _draw_gains(snapshot: Snapshot, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 
 from dshape.cli import text
 from dshape.collection import Collection
@@ -57,11 +56,6 @@ def evaluate(arguments: argparse.Namespace) -> None:
         collection = Collection(store, trust=arguments.trust)
         scores = collection.evaluate(arguments.labels, cutoff=arguments.cutoff)
         job = collection.read(lambda snapshot: snapshot.generation.job)
-        if unmatched := scores["unmatched"]:
-            print(
-                f"{len(unmatched):,} labels match no item, such as {unmatched[0]!r}",
-                file=sys.stderr,
-            )
         print(json.dumps(scores) if arguments.json else text.evaluation(store, job, scores))
         title = f"{store}: {job['descriptor']}"
         curves[title] = scores["raw"]["curve"]

@@ -4,10 +4,6 @@ import argparse
 import asyncio
 import contextlib
 import sys
-from pathlib import Path
-
-from dshape.errors import InputError
-from dshape.locations import absolute
 
 
 def view(arguments: argparse.Namespace) -> None:
@@ -28,8 +24,6 @@ def inspect(arguments: argparse.Namespace) -> None:
     from dshape.results import drawing, inspection
 
     path = drawing.picture_path(arguments.out)
-    if path.resolve() == Path(absolute(arguments.source)).resolve():
-        raise InputError(f"{arguments.out} is the image itself; choose another name")
     job, _ = resolve(read_job_file(arguments.job) if arguments.job else {}, arguments.settings)
     drawing.save(inspection.inspect(job, arguments.source), path)
     print(arguments.out)

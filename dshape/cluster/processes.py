@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -104,8 +105,8 @@ def _spawn() -> subprocess.Popen[bytes]:
     )
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_parent(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(1)
 
 
@@ -125,6 +126,10 @@ async def _work(orders: _Orders) -> None:
 def main() -> None:
     """The life of one worker process."""
     orders = msgspec.json.decode(sys.stdin.buffer.readline(), type=_Orders)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C to the whole console.
+    # On Windows, loading a library can block for ever while a thread is reading standard input.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_parent, args=(pipe,), daemon=True).start()
     with dask.config.set(CONFIG), dask_silenced():
         asyncio.run(_work(orders))

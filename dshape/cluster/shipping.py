@@ -1,7 +1,9 @@
 """Gets a user's own views and re-rankers to workers that do not have them installed."""
 
 import importlib.util
+import os
 import pickle
+import socket
 import sys
 from collections.abc import Iterable
 
@@ -21,8 +23,7 @@ def ship_code(client: Client, objects: Iterable[object]) -> None:
         module = sys.modules[name]
         if "." in name or hasattr(module, "__path__") or not module.__file__:
             continue
-        # A module that was uploaded for an earlier run may have been edited since.
-        if not all(client.run(_has_same, name, module.__file__).values()):
+        if not all(client.run(_has_same, name, module.__file__, _process()).values()):
             client.upload_file(module.__file__)
     if own:
         # The scheduler unpickles each graph too.
@@ -38,6 +39,12 @@ def _check_loadable(pickled: bytes) -> None:
         raise InputError(f"{error}; install your own views and re-rankers on the cluster") from None
 
 
-def _has_same(name: str, path: str) -> bool:
+def _process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
+
+
+def _has_same(name: str, path: str, asker: tuple[str, int]) -> bool:
+    if name in sys.modules:  # If an earlier run imported it, it may have been edited since.
+        return _process() == asker
     found = importlib.util.find_spec(name)
     return found is not None and found.origin == path

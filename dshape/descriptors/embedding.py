@@ -5,6 +5,7 @@ import functools
 import os
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -31,6 +32,11 @@ class Embedding(RelativeView):
     ] = 384
 
     image_seconds: ClassVar[float] = 0.1
+
+    def __post_init__(self) -> None:
+        # From another working directory, a relative folder would be taken for a name on the hub.
+        if (folder := Path(self.model).expanduser()).is_dir():
+            object.__setattr__(self, "model", str(folder.absolute()))
 
     def describe(self, image: Image) -> Arrays:
         return {"pixels": self._network().prepare(image.rgb(self.side))}

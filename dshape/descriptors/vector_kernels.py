@@ -7,7 +7,7 @@ float64, wherever that cancels digits. Tiles and chosen pairs pass through the s
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
 from dshape.descriptors.vector_simd import (
     HEIGHT,
     LARGEST,
@@ -42,21 +42,14 @@ def _aligned(height: int, width: int) -> Array:
     return buffer[start : start + height * width].reshape(height, width)
 
 
-def _frozen(array: Array) -> Array:
-    """One array type for the compiler, whatever arrives."""
-    view = np.ascontiguousarray(array, np.float32).view()
-    view.flags.writeable = False
-    return view
-
-
 def _prepare(vectors: Array, centre: Array, metric: int) -> tuple[Array, Array, Array, Array]:
-    vectors = _frozen(vectors)
+    vectors = read_only(vectors, np.float32)
     scales, norms = np.ones(len(vectors)), np.empty(len(vectors), np.float32)
     if metric == L1:
         return vectors, scales, vectors, norms
     centred = np.empty_like(vectors)
-    _centre(vectors, _frozen(centre), metric, scales, centred, norms)
-    return vectors, scales, _frozen(centred), norms
+    _centre(vectors, read_only(centre, np.float32), metric, scales, centred, norms)
+    return vectors, scales, read_only(centred, np.float32), norms
 
 
 @kernel

@@ -1,20 +1,19 @@
 """From the bytes of a file, an outline or an array to pictures that views can describe."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import PIL.Image
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, read_only
 from dshape.descriptors.image import Silhouette
 from dshape.errors import UnusableImage
-from dshape.inputs.imaging import objects, outline_kernels, pixel_kernels, silhouettes
-from dshape.inputs.imaging.decoding import EncodedImage
+from dshape.inputs.imaging import decoding, objects, outline_kernels, pixel_kernels, silhouettes
 from dshape.inputs.imaging.foreground import Foreground, find_foreground
-from dshape.inputs.imaging.pixels import PIXEL_LIMIT, TOO_LARGE, Pixels, frozen
+from dshape.inputs.imaging.pixels import Pixels
 from dshape.inputs.imaging.silhouettes import Found
 from dshape.inputs.segmentation_settings import Flag, Segmentation
 
@@ -51,7 +50,7 @@ class Picture:
     def facts(self) -> Arrays:
         """What is stored with each item. Only a silhouette that was asked for is measured."""
         shown = self._show(TRACED_SIDE if self._found else SHOWN_SIDE)  # As decoded already.
-        channels_last = frozen(shown.reshape(*shown.shape[:2], -1))
+        channels_last = read_only(shown.reshape(*shown.shape[:2], -1))
         facts = {"thumbnail": pixel_kernels.thumbnail(channels_last, THUMBNAIL_SIDE)}
         if self._found is None:
             return facts
@@ -75,17 +74,30 @@ class Picture:
         return self._scaled[mode, side]
 
 
+Pictures = dict[str, Callable[[], Picture]]
+"""By part."""
+
+
 class ImageFile:
     """The pictures in one file. It belongs to one thread."""
 
-    def __init__(self, pictures: dict[str, Callable[[], Picture]]) -> None:
-        self._pictures = pictures
-        self.parts = [part for part in pictures if part]
+    def __init__(self, pages: list[str], pictures_on: Callable[[str], Pictures]) -> None:
+        self._pages = pages
+        # A task describes a few of a stack's pages, and must not pay for the others.
+        self._pictures_on = functools.lru_cache(maxsize=1)(pictures_on)
+
+    @functools.cached_property
+    def parts(self) -> list[str]:
         """Pages (from 1), ids, or `page#id`; none if the file is a single picture."""
+        parts = [part for page in self._pages for part in self._pictures_on(page)]
+        if not parts:
+            raise UnusableImage("the image holds nothing but specks")
+        return list(filter(None, parts))
 
     def image(self, part: str = "") -> Picture:
-        if part in self._pictures:
-            return self._pictures[part]()
+        page = part.partition("#")[0] if len(self._pages) > 1 else ""
+        if page in self._pages and part in (pictures := self._pictures_on(page)):
+            return pictures[part]()
         if part:
             raise UnusableImage(f"the file has no part {part}")
         raise UnusableImage(f"the file holds {len(self.parts)} pages or objects, not one")
@@ -95,21 +107,17 @@ def decode(content: bytes | Array, settings: Segmentation = _DEFAULTS) -> ImageF
     """Open the bytes of an image file, or an outline's (points, 2)."""
     if isinstance(content, np.ndarray):
         found = silhouettes.from_points(content)
-        return ImageFile({"": partial(_drawn, found)})
-    file = EncodedImage(content)
-    return _opened([partial(file.pixels, page) for page in range(file.pages)], settings)
+        return ImageFile([""], lambda _: {"": functools.partial(_drawn, found)})
+    file = decoding.open_image(content)
+    return _opened([functools.partial(file.pixels, page) for page in range(file.pages)], settings)
 
 
-def from_pixels(array: Array, settings: Segmentation = _DEFAULTS) -> ImageFile:
-    """Open an array of booleans or numbers: (height, width), or with up to 4 channels last."""
-    array = np.asarray(array)
-    if array.dtype.kind not in "buif":
-        raise UnusableImage(f"pixels are booleans or real numbers, not {array.dtype}")
-    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)):
-        raise UnusableImage(f"an image is (height, width[, 1 to 4 channels]), not {array.shape}")
-    if array.shape[0] * array.shape[1] > PIXEL_LIMIT:
-        raise UnusableImage(TOO_LARGE)
-    pixels = Pixels(array)
+def from_pixels(array: Array | PIL.Image.Image, settings: Segmentation = _DEFAULTS) -> ImageFile:
+    """Open a Pillow image, or an array: (height, width), or with up to 4 channels last."""
+    if isinstance(array, PIL.Image.Image):
+        pixels = decoding.from_pillow(array)
+    else:
+        pixels = decoding.from_array(np.asarray(array))
     return _opened([lambda side: pixels], settings)
 
 
@@ -119,25 +127,25 @@ Page = Callable[[int | None], Pixels]
 
 def _opened(pages: list[Page], settings: Segmentation) -> ImageFile:
     names = [str(number + 1) for number in range(len(pages))] if len(pages) > 1 else [""]
-    pictures: dict[str, Callable[[], Picture]] = {}
-    for name, page in zip(names, pages, strict=True):
-        if not settings.objects:
-            pictures[name] = partial(_whole, page, settings)
-            continue
-        try:
-            found, labelled = objects.find_objects(page(None), settings)
-        except UnusableImage as reason:
-            if not name:
-                raise
-            pictures[name] = partial(_refuse, str(reason))
-            continue
-        every_piece = dataclasses.replace(settings, pieces="all")
-        for number, foreground in found.items():
-            part = f"{name}#{number}" if name else number
-            pictures[part] = partial(_object, page, foreground, labelled, every_piece)
-    if not pictures:
-        raise UnusableImage("the image holds nothing but specks")
-    return ImageFile(pictures)
+    named = dict(zip(names, pages, strict=True))
+    return ImageFile(names, lambda name: _pictures_on(name, named[name], settings))
+
+
+def _pictures_on(name: str, page: Page, settings: Segmentation) -> Pictures:
+    if not settings.objects:
+        return {name: functools.partial(_whole, page, settings)}
+    try:
+        found, labelled = objects.find_objects(page(None), settings)
+    except UnusableImage as reason:
+        if not name:
+            raise
+        return {name: functools.partial(_refuse, str(reason))}
+    every_piece = dataclasses.replace(settings, pieces="all")
+    prefix = f"{name}#" if name else ""
+    return {
+        prefix + number: functools.partial(_object, page, foreground, labelled, every_piece)
+        for number, foreground in found.items()
+    }
 
 
 def _whole(page: Page, settings: Segmentation) -> Picture:

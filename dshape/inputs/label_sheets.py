@@ -117,9 +117,12 @@ def _name_column(columns: list[list[str]], titles: list[str], knows: Knows) -> i
         found = [cell for cell in cells if cell and knows(cell)]
         is_titled = _NAME_WORDS.search(titles[index]) is not None
         # Numbered classes and running numbers can look like the names of rows, or of 7.jpg.
-        if not found or len(columns) == 1 or titles[index] in ("class", "label"):
-            return None
         is_text = not all(cell.isdigit() for cell in found)
+        # ImageJ calls its column of names `Label`.
+        names_by_imagej = titles[index] == "label" and is_text and "class" in titles
+        is_class = titles[index] in ("class", "label") and not names_by_imagej
+        if not found or len(columns) == 1 or is_class:
+            return None
         if not is_text and not is_titled and 2 * len(set(columns[index])) <= len(columns[index]):
             return None
         return is_text, is_titled, bool(titles[index]), len(set(found))

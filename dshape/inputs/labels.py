@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dshape.errors import InputError
@@ -53,6 +53,17 @@ def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
         classes.get(name) or classes.get(file) for name, file in zip(names, files, strict=True)
     )
     return Labels(list(own_or_files), unmatched)
+
+
+def mapped_labels(classes: Mapping[str, object], names: Sequence[str]) -> Labels:
+    """From a dict or a pandas Series, whose empty cells are None, NaN or NA."""
+    empty = MISSING | {"", "None", "<NA>"}
+    by_name = {
+        unicodedata.normalize("NFC", str(name)): None if str(label) in empty else str(label)
+        for name, label in classes.items()
+    }
+    known = set(names)
+    return Labels([by_name.get(name) for name in names], [n for n in by_name if n not in known])
 
 
 def folder_labels(names: Sequence[str]) -> Labels:

@@ -123,6 +123,8 @@ def _columns(header: list[str], rows: list[Row], location: str) -> tuple[int | N
         is_text = bool(cells) and not any(map(text.is_number, cells))
         has_fractions = any(_is_value(cell) and not cell.isdecimal() for cell in cells)
         has_name_title = title is not None and bool(_NAME_TITLE.fullmatch(title))
+        if has_fractions and " " in (title or "") and all(map(text.is_number, cells)):
+            has_name_title = False  # a measurement, such as `shape index`
         if is_text and all(map(_DRESSED_NUMBER.fullmatch, cells)) and index and not has_name_title:
             numeric.append(index)  # to be refused in its place, not dropped
         elif is_text or (has_name_title and (title or (index == 0 and not has_fractions))):

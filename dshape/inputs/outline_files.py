@@ -60,6 +60,8 @@ class _Layout(NamedTuple):
     y: int
     ids: list[int]
     order: int | None
+    ignored: tuple[tuple[int, str], ...] = ()
+    """The other columns, and their titles."""
 
 
 @once_per_process(keep=2)
@@ -75,7 +77,7 @@ def _outlines(file: File) -> dict[str, Array]:
             sep=r"\s+" if layout.separator == " " else layout.separator,
             skiprows=layout.first_line - 1,
             names=list(range(layout.width)),
-            dtype=dict.fromkeys(layout.ids, "category"),
+            dtype=dict.fromkeys(layout.ids, str),
             keep_default_na=False,
             na_values=[""],
             skipinitialspace=True,
@@ -92,9 +94,25 @@ def _outlines(file: File) -> dict[str, Array]:
     sizes = np.bincount(outline)
     if sizes.max() < 3:
         raise _not_outlines(location)
+    for column, title in layout.ignored:
+        if (shared := _shared_outline(outline, pd.factorize(table[column])[0])) is not None:
+            raise InputError(
+                f"{location} has the outline {names[shared]} under several values of `{title}`: "
+                "call that column `file` if they are different outlines, or else delete it"
+            )
     keys = [] if layout.order is None else [_numbers(table[layout.order], location)]
     ordered = points[np.lexsort([*keys, outline])]
     return dict(zip(names, np.split(ordered, np.cumsum(sizes)[:-1]), strict=True))
+
+
+def _shared_outline(outline: Array, values: Array) -> int | None:
+    """An id that starts again under another value, as in each frame of a film."""
+    starts = np.flatnonzero(np.diff(outline, prepend=-1) | np.diff(values, prepend=-2))
+    if np.diff(starts, append=len(outline)).min() < 3:
+        return None  # The column belongs to the points.
+    owners = np.unique(np.column_stack([outline[starts], values[starts]]), axis=0)[:, 0]
+    repeated = owners[1:][np.diff(owners) == 0]
+    return int(repeated[0]) if len(repeated) else None
 
 
 def _layout(lines: list[str], location: str) -> _Layout:
@@ -115,7 +133,9 @@ def _layout(lines: list[str], location: str) -> _Layout:
             raise InputError(f"{location} has several columns beside x and y: call one `id`")
         # A row of units has no digits. A first point with a flaw has, and must not be passed over.
         line, first = next(row for row in rows[index + 1 :] if any(map(text.is_number, row[1])))
-        return _Layout(separator, line, max(len(first), len(header)), x, y, ids or others, order)
+        ignored = tuple((i, header[i]) for i in others if ids and i not in ids)
+        width = max(len(first), len(header))
+        return _Layout(separator, line, width, x, y, ids or others, order, ignored)
 
     line, first = rows[start]
     if start or sum(map(bool, first)) != 3:

@@ -49,3 +49,7 @@ class Flag(IntFlag):
     BORDER = 2
     PHOTOGRAPH = 4
     LABELS = 8
+
+    @property
+    def word(self) -> str:
+        return str(self.name).lower()

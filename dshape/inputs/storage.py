@@ -1,5 +1,6 @@
 """Files on disk and objects in a bucket, behind one interface. Every path is absolute."""
 
+import errno
 import io
 import os
 import stat
@@ -66,8 +67,11 @@ class Disk:
     def file(self, location: str) -> File | None:
         try:
             status = Path(location).stat()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        except OSError as error:
+            # Windows calls a name with `*` in it invalid, rather than missing.
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EINVAL):
+                return None
+            raise
         is_file = stat.S_ISREG(status.st_mode)
         return File(location, status.st_size, _disk_stamp(status)) if is_file else None
 

@@ -113,6 +113,8 @@ def resolve(
         built[reranker.table] if reranker else None,
         msgspec.json.decode(msgspec.json.encode(values_of(options) | built)),
     )
+    if job.recipe.costly and not all(getattr(t.view, "mirror", True) for t in job.recipe.dense):
+        raise InputError("shape always matches mirror images; use --descriptor cfd")
     if not job.reads_table and any(term.name in TABLE_DESCRIPTORS for term in job.recipe.terms):
         raise InputError("vectors and precomputed read a file of numbers, and join no other view")
     return job, convert(_pick(values, Resources), Resources)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
 from dshape.reranking import distopt_kernels as kernels
-from dshape.reranking.lists import read_only
 
 
 @dataclass(frozen=True)

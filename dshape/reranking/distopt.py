@@ -5,16 +5,15 @@ so the state keeps `past_clusters`, a column of labels for each update so far. `
 of the state's own lists, which the next update uses.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, read_only
 from dshape.candidates import in_order
 from dshape.reranking import distopt_kernels as kernels
 from dshape.reranking.clustering import Clustering
-from dshape.reranking.lists import read_only
 from dshape.reranking.reranker import PairDistance, Reranker
 
 Rank = Annotated[int, Meta(ge=1, le=10_000)]
@@ -69,6 +68,8 @@ class DistOpt(Reranker):
         Annotated[int, Meta(ge=2)] | None,
         Meta(description="Larger clusters are dissolved; 5 x class_size."),
     ] = None
+
+    item_seconds: ClassVar[float] = 1e-3
 
     @property
     def clustering(self) -> Clustering:

@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, read_only
 from dshape.reranking import auto_kernels as kernels
-from dshape.reranking.lists import read_only
 
 NOBODY = -1
 

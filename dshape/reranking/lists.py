@@ -1,18 +1,10 @@
 """Ranked lists as kernels take them and as callers get them back."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, read_only
 from dshape.candidates import pack, unpack
 from dshape.reranking import auto_kernels as kernels
-
-
-def read_only(array: Array, dtype: DTypeLike) -> Array:
-    """numba compiles anew for read-only arrays, as stored ones are: so all are passed as such."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 def sorted_rows(items: Array, distances: Array, length: int) -> tuple[Array, Array]:

@@ -7,15 +7,17 @@ import numpy as np
 from dshape.arrays import Array, Arrays
 from dshape.reranking.reranker import PairDistance, Reranker
 
+MOST_ITERATIONS = 100
 
-def climb(reranker: Reranker, cohesion_at: Callable[[int], float]) -> list[float]:
+
+def climb(cohesion_at: Callable[[int], float]) -> list[float]:
     """Iterate while cohesion improves, and return its values up to the best iteration.
 
     `cohesion_at(t)` makes iteration t from the one before it. The paper's Algorithm 2 returns the
     step that failed to improve; the caller keeps the one before, the last in this list.
     """
     history = [cohesion_at(0)]
-    while len(history) <= reranker.iteration_limit:
+    while len(history) <= MOST_ITERATIONS:
         cohesion = cohesion_at(len(history))
         if cohesion <= history[-1]:
             break
@@ -44,5 +46,5 @@ def rerank_in_memory(
         clusters.append(states[iteration]["clusters"])
         return mean_cohesion(reranker.cohesion(states[iteration], rows))
 
-    history = climb(reranker, cohesion_at)
+    history = climb(cohesion_at)
     return states[len(history) - 1], history, clusters[: len(history)]

@@ -1,7 +1,7 @@
 """A re-ranker: an update of the ranked lists, repeated while their cohesion improves."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 from dshape.arrays import Array, Arrays
 from dshape.settings import Settings
@@ -19,14 +19,13 @@ class Reranker(Settings):
     by content, so a tie goes to the lower number. No method may change the arrays it is given.
     """
 
+    item_seconds: ClassVar[float] = 2.5e-4
+    """Roughly what all iterations cost for an item, on one core. It enters the projection."""
+
     @property
     def list_length(self) -> int:
         """The shortest lists that it can work with, where the collection is as large."""
         return 2
-
-    @property
-    def iteration_limit(self) -> int:
-        return 100
 
     def begin(self, lists: Arrays) -> Arrays:
         """The state of iteration 0, whose `neighbors` and `distances` are those of `lists`."""

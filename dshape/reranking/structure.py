@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, read_only
 from dshape.reranking import auto_kernels as kernels
-from dshape.reranking.lists import read_only
 
 SMALLEST_SCALE = 3.0
 GROWTH = 1.5

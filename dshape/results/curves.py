@@ -3,11 +3,10 @@
 import os
 from collections.abc import Mapping
 from itertools import cycle, product
-from pathlib import Path
 from typing import Any
 
-from dshape.errors import InputError
 from dshape.results.scores import Curve
+from dshape.results.writing import format_of, output_path, replacing
 
 
 def write_curves(path: str | os.PathLike[str], curves: Mapping[str, Curve]) -> None:
@@ -46,7 +45,7 @@ def write_curves(path: str | os.PathLike[str], curves: Mapping[str, Curve]) -> N
         )
     )
     page = file_html(plot, "inline", title="Precision against recall")
-    try:
-        Path(path).write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}): choose another") from None
+    target = output_path(path)
+    format_of(target, (".html", ".htm"))
+    with replacing(target) as draft:
+        draft.write_text(page, encoding="utf-8")

@@ -36,7 +36,7 @@ def dataset(snapshot: Snapshot) -> xarray.Dataset:
     if snapshot.has("history"):
         parts.append(snapshot.group("history").dataset())
     if "outline" in parts[2]:
-        flags = {str(f.name).lower(): ("item", items["flags"] & int(f) > 0) for f in Flag}
+        flags = {f.word: ("item", items["flags"] & int(f) > 0) for f in Flag}
         parts.append(xarray.Dataset(flags))
     merged = xarray.merge(parts).rename_dims(item="name")
     return merged.assign_coords(

@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 
 from dshape.arrays import Array
 from dshape.errors import InputError
-from dshape.locations import absolute, is_remote
-from dshape.results.writing import format_of, replacing
+from dshape.results.writing import format_of, output_path, replacing
 
 INK, QUIET, RULE = "#1d2129", "#666e7c", "#d3d7de"
 BLUE, ORANGE, GREEN, RED = "#3b63e0", "#e8830c", "#1f9254", "#d93a3a"
-PICTURE_FORMATS = (".png", ".jpg", ".jpeg", ".webp", ".pdf")
+PICTURE_FORMATS = (".png", ".jpg", ".jpeg", ".webp")
 GAP = 14
 FINE = 3
 """Pillow does not smooth lines, so they are drawn this much larger and then reduced."""
@@ -96,13 +95,22 @@ def closed(points: Array) -> Array:
 
 
 def picture_path(path: str | os.PathLike[str]) -> Path:
-    """Checked before the work starts."""
-    if is_remote(path):
-        raise InputError("pictures are written to disk; give a path, and copy the file to S3")
-    format_of(Path(path), PICTURE_FORMATS)
-    return Path(absolute(path))
+    """Checked before the work starts. A glob easily puts one of the user's images in this place."""
+    target = output_path(path)
+    format_of(target, PICTURE_FORMATS)
+    if target.is_file() and target.stat().st_size and not _is_ours(target):
+        raise InputError(f"{path} exists, and dshape did not draw it; choose another name")
+    return target
+
+
+def _is_ours(path: Path) -> bool:
+    with contextlib.suppress(OSError), Image.open(path) as picture:
+        return picture.getexif().get(ExifTags.Base.Software) == "dshape"
+    return False
 
 
 def save(picture: Image.Image, path: Path) -> None:
+    mark = Image.Exif()
+    mark[ExifTags.Base.Software] = "dshape"
     with replacing(path) as draft:
-        picture.save(draft)
+        picture.save(draft, exif=mark)

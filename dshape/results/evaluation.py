@@ -1,5 +1,6 @@
 """Scores a collection against labels, before and after re-ranking."""
 
+import logging
 import os
 from collections.abc import Mapping
 from typing import TypeAlias, TypedDict
@@ -7,7 +8,7 @@ from typing import TypeAlias, TypedDict
 import numpy as np
 
 from dshape.errors import InputError
-from dshape.inputs.labels import Labels, folder_labels, read_labels
+from dshape.inputs.labels import Labels, folder_labels, mapped_labels, read_labels
 from dshape.results.rankings import ranked
 from dshape.results.scores import Scorer, Scores
 from dshape.results.snapshot import Snapshot
@@ -18,6 +19,9 @@ SAMPLE_PAIRS = 2 * 10**8
 
 LabelSource: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | None
 """A labels file, a class for each name, or None for each image's folder."""
+
+
+log = logging.getLogger("dshape")
 
 
 class Evaluation(TypedDict):
@@ -35,13 +39,14 @@ def labels_of(snapshot: Snapshot, source: LabelSource) -> Labels:
     if source is None:
         return snapshot.store.keep("folder labels", lambda: folder_labels(snapshot.names))
     if isinstance(source, str | os.PathLike):
-        return read_labels(source, snapshot.names)
-    if not hasattr(source, "items"):
+        labels = read_labels(source, snapshot.names)
+    elif hasattr(source, "items"):
+        labels = mapped_labels(source, snapshot.names)
+    else:
         raise InputError("labels are a file, or a dict from names to classes")
-    by_name = {str(name): label for name, label in source.items()}
-    classes = (by_name.get(name) for name in snapshot.names)
-    unmatched = [name for name in by_name if name not in snapshot.position_of]
-    return Labels([None if label is None else str(label) for label in classes], unmatched)
+    if unmatched := labels.unmatched:
+        log.warning("%s labels match no item, such as %r", f"{len(unmatched):,}", unmatched[0])
+    return labels
 
 
 def evaluate(snapshot: Snapshot, source: LabelSource, cutoff: int | None) -> Evaluation:

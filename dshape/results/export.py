@@ -9,7 +9,6 @@ import numpy as np
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
 from dshape.job.layers import unknown
-from dshape.locations import absolute, is_remote
 from dshape.results import writing
 from dshape.results.rankings import matrix_bands, ranked
 from dshape.results.snapshot import Snapshot
@@ -35,9 +34,9 @@ def export(
         raise InputError(f"k is {k}, and must be at least 1")
     if threshold is not None and not (what == "duplicates" and threshold >= 0):
         raise InputError("a threshold is for duplicates, and is a distance of 0 or more")
-    if is_remote(path):
-        raise InputError("exports are written to disk; give a path, and copy the file to S3")
-    target = Path(absolute(path))
+    target = writing.output_path(path)
+    if any(target.resolve() == Path(o.source).resolve() for o in snapshot.generation.origins):
+        raise InputError(f"{path} is a source of the collection; choose another name")
     if target.resolve().is_relative_to(Path(snapshot.store.location).resolve()):
         raise InputError(f"{path} is inside the store; choose a place outside it")
     settings = {} if threshold is None else {"threshold": threshold}
@@ -45,7 +44,7 @@ def export(
 
 
 def _names(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> None:
-    if path.suffix.lower() in writing.TABLE_FORMATS:
+    if writing.format_of(path, (".txt", *writing.TABLE_FORMATS)) != ".txt":
         writing.write_table(path, [{"name": name_column(snapshot), "id": snapshot.items["id"]}])
     else:
         writing.write_lines(path, snapshot.names)
@@ -82,7 +81,7 @@ def _distances(snapshot: Snapshot, path: Path, _k: int | None, raw: bool) -> Non
 
 
 def _clusters(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> None:
-    _, clusters, sizes = np.unique(snapshot.clusters, return_inverse=True, return_counts=True)
+    clusters, sizes = snapshot.clusters, np.bincount(snapshot.clusters)
     table = {"name": name_column(snapshot), "cluster": clusters, "size": sizes[clusters]}
     writing.write_table(path, [table])
 

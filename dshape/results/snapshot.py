@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
 from dshape.job.components import is_code
@@ -98,7 +100,8 @@ class Snapshot:
     def clusters(self) -> Array:
         if not self.has("reranked"):
             raise InputError("clusters come from re-ranking; run again with --rerank auto")
-        return self.group("reranked").read(names=["clusters"])["clusters"]
+        labels = self.group("reranked").read(names=["clusters"])["clusters"]
+        return np.unique(labels, return_inverse=True)[1]
 
     def lists_group(self, raw: bool) -> Group:
         roles = ("refined", "nearest") if raw else ("reranked", "refined", "nearest")

@@ -65,8 +65,7 @@ def _status(store: Store, progress: Progress, manifest: Manifest) -> dict[str, A
             "items": generation.items,
             "skipped": list(map(Skipped, skipped["name"].tolist(), skipped["reason"].tolist())),
             "flagged": {
-                str(flag.name).lower(): items["name"][items["flags"] & int(flag) > 0].tolist()
-                for flag in Flag
+                flag.word: items["name"][items["flags"] & int(flag) > 0].tolist() for flag in Flag
             },
             "plan": generation.plan,
             "list_length": generation.list_length,

@@ -1,6 +1,7 @@
 """Writes arrays and tables a chunk at a time, in the format that the file's extension names."""
 
 import contextlib
+import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ import numpy as np
 
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
+from dshape.locations import absolute, is_remote
 
 ARRAY_FORMATS = (".npy", ".zarr", ".txt", ".csv")
 TABLE_FORMATS = (".csv", ".parquet")
@@ -106,6 +108,12 @@ def write_lines(path: Path, lines: list[str]) -> None:
             raise InputError(f"the name {line!r} has a line break; export names as .csv instead")
     with replacing(path) as draft:
         draft.write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
+
+
+def output_path(path: str | os.PathLike[str]) -> Path:
+    if is_remote(path):
+        raise InputError("results are written to disk; give a path, and copy the file to S3")
+    return Path(absolute(path))
 
 
 def format_of(path: Path, allowed: tuple[str, ...]) -> str:

@@ -67,6 +67,15 @@ class Reader:
         return describe_files(self.job, cast(Source, self.source), pieces, settled)
 
 
+def touch(source: Source | Table, pieces: Sequence[Piece]) -> None:
+    """Read some files, or a table's first row, and do nothing with them."""
+    if hasattr(source, "rows"):
+        source.rows(slice(0, 1))
+    else:
+        for _ in source.read([piece.name for piece in pieces]):
+            pass
+
+
 class _Chunk:
     """One partition of the bag, and one stored chunk. Not a dataclass, which Dask would search."""
 

@@ -85,7 +85,7 @@ def describe_files(
             try:
                 if isinstance(file, UnusableImage):
                     raise file
-                if file.parts and not pieces[row].part:
+                if not pieces[row].part and file.parts:
                     verdicts[row] = State.CONTAINER, msgspec.json.encode(file.parts).decode()
                     continue
                 image = file.image(pieces[row].part)

@@ -3,18 +3,17 @@
 import numbers
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError, UnusableImage
+from dshape.inputs.image_files import OneImageSource
 from dshape.inputs.images import ImageFile, Picture, decode, from_pixels
 from dshape.inputs.sources import open_source
 from dshape.inputs.tables import open_table
 from dshape.job.job import Job
-from dshape.locations import absolute
 from dshape.stages.describing import describe_image, finish, table_features
 
 Input: TypeAlias = str | os.PathLike[str] | bytes | Array
@@ -64,36 +63,29 @@ def pictures(job: Job, inputs: Iterable[tuple[str, Input]]) -> Iterator[tuple[st
     for label, given in inputs:
         for name, content in _contents(label, given):
             try:
-                file = _decoded(job, content, is_pixels=content is given)
+                file = _decoded(job, content)
                 images = [(f"{name}#{part}", file.image(part)) for part in file.parts]
                 yield from images or [(name, file.image())]
             except UnusableImage as reason:
                 raise _unusable(name, reason) from None
 
 
-def _decoded(job: Job, content: Any, is_pixels: bool) -> ImageFile:
+def _decoded(job: Job, content: Any) -> ImageFile:
     if isinstance(content, UnusableImage):
         raise content
-    if is_pixels and not isinstance(content, bytes):
-        # A Pillow image with a palette would give its indices.
-        pixels = content.convert("RGBA") if getattr(content, "palette", None) else content
-        return from_pixels(np.asarray(pixels), job.segmentation)
-    return decode(content, job.segmentation)
+    is_outline = getattr(content, "shape", ())[1:] == (2,)
+    if isinstance(content, bytes) or is_outline:
+        return decode(np.asarray(content) if is_outline else content, job.segmentation)
+    return from_pixels(content, job.segmentation)
 
 
 def _contents(label: str, given: Input) -> Iterable[tuple[str, Any]]:
     if not isinstance(given, str | os.PathLike):
         return [(label, given)]
-    source = open_source(given) if not _is_image_file(given) else None
-    if source is None:
-        return [(os.fspath(given), Path(absolute(given)).read_bytes())]
+    source = open_source(given)
     names = [entry.name for entry in source.entries()]
-    return zip(names, source.read(names), strict=True)
-
-
-def _is_image_file(location: str | os.PathLike[str]) -> bool:
-    path = Path(location).expanduser()
-    return path.suffix.lower() not in (".zip", ".csv", ".tsv", ".txt", ".npy") and path.is_file()
+    shown = [os.fspath(given)] if isinstance(source, OneImageSource) else names
+    return zip(shown, source.read(names), strict=True)
 
 
 def _vectors(label: str, given: Input) -> Iterable[tuple[str, Array]]:

@@ -21,15 +21,13 @@ BOOKKEEPING_SECONDS = 25e-6
 EFFICIENCY = 0.9
 FOLD_SECONDS = 3e-7
 """For each place of a list, to select and store it."""
-RERANK_SECONDS = 1e-6
-"""Likewise, to re-rank it."""
-PRUNED_PAIRS = 2000
-"""For each item."""
+PRUNED_PAIRS, PRUNED_GROWTH = 160, 0.16
+"""Pruning costs an item as much as PRUNED_PAIRS * items ** PRUNED_GROWTH pairs of a tile."""
 
-PROCESS_BYTES = 330e6
-CLIENT_BYTES = 900
-"""For each item."""
-LIST_COPIES = {"none": 1.0, "refine": 3.0, "rerank": 5.0}
+PROCESS_BYTES = 160e6
+CLIENT_BYTES, WORKER_BYTES = 1100, 400
+"""For each item: its name, stamp and place, and its entry in a zip's directory."""
+LIST_COPIES = {"none": 1.0, "refine": 3.0, "rerank": 6.0}
 """How many copies of all the lists a worker process holds, at the worst moment of each stage."""
 
 SHRINKS = (1, 2, 4, 8, 16)
@@ -55,9 +53,10 @@ class Projection:
     machine: Machine
 
     def __str__(self) -> str:
+        cores = f"{self.machine.cores} cores" if self.machine.cores > 1 else "1 core"
         scratch = f" and {_size(self.scratch)} of scratch a worker" if self.scratch else ""
         return (
-            f"Plan: {self.plan}.\nProjected on {self.machine.cores} cores: "
+            f"Plan: {self.plan}.\nProjected on {cores}: "
             f"{format_time(self.seconds)}, {_size(self.memory)} of memory, "
             f"{_size(self.disk)} of store{scratch}."
         )
@@ -90,7 +89,7 @@ def _projection(job: Job, plan: Plan, trial: Trial, machine: Machine) -> Project
     stored_lists = 1 + 2 * bool(job.recipe.refinement) + 2.5 * bool(job.reranker)
     matrix = 4 * plan.items**2 if plan.name == "stored" else 0
     stage = "rerank" if job.reranker else "refine" if job.recipe.refinement else "none"
-    worker = PROCESS_BYTES + held + LIST_COPIES[stage] * lists
+    worker = PROCESS_BYTES + WORKER_BYTES * plan.items + held + LIST_COPIES[stage] * lists
     return Projection(
         plan,
         seconds=START_SECONDS
@@ -108,14 +107,15 @@ def _projection(job: Job, plan: Plan, trial: Trial, machine: Machine) -> Project
 def _core_seconds(job: Job, plan: Plan, trial: Trial) -> float:
     pairs = plan.items / 2
     if plan.name == "pruned":
-        pairs = min(pairs, PRUNED_PAIRS)
+        pairs = min(pairs, PRUNED_PAIRS * plan.items**PRUNED_GROWTH)
     refinement = job.recipe.refinement
     measured = refinement.pairs_per_item(plan.list_length) if refinement else 0
     return plan.items * (
         trial.item_seconds
         + pairs * trial.pair_seconds
         + measured * trial.costly_seconds
-        + plan.list_length * (FOLD_SECONDS + RERANK_SECONDS * bool(job.reranker))
+        + plan.list_length * FOLD_SECONDS
+        + (job.reranker.item_seconds if job.reranker else 0)
     )
 
 

@@ -86,7 +86,7 @@ def _climb_in_chunks(runner: Runner, work: Reranking, chunk: int) -> list[float]
         return cohesion
 
     monitor.progress.cohesion = list(stored)
-    return climb(work.reranker, cohesion_at)
+    return climb(cohesion_at)
 
 
 def _stored_cohesion(runner: Runner, work: Reranking) -> list[float]:

@@ -12,7 +12,7 @@ from dshape.arrays import Arrays, concatenate, count, take
 from dshape.errors import InputError
 from dshape.fingerprint import fingerprint
 from dshape.inputs.segmentation_settings import Flag
-from dshape.stages.describe import Reader
+from dshape.stages.describe import Reader, touch
 from dshape.stages.describing import Piece, State
 
 MOST_ENTRIES = 1024
@@ -69,6 +69,7 @@ def try_out(reader: Reader, sample: Sequence[Piece], entries: int) -> Trial:
     while not tried or (tried < wanted and seconds < MOST_SECONDS):
         pieces = list(sample[tried : tried + batch])
         tried += len(pieces)
+        touch(reader.source, pieces)  # A zip's directory is read once for thousands of images.
         while pieces:
             began = time.perf_counter()
             described = reader.describe(pieces, {})

@@ -48,7 +48,7 @@ class Content:
 
     def summary(self) -> Record:
         generation = self._snapshot.generation
-        flagged = {_word(flag): np.count_nonzero(self._flags & int(flag)) for flag in Flag}
+        flagged = {flag.word: np.count_nonzero(self._flags & int(flag)) for flag in Flag}
         return {
             "store": PurePath(self._snapshot.store.location).name,
             "generation": generation.number,
@@ -64,7 +64,7 @@ class Content:
         """Those with `text` in their name or label."""
         positions = np.arange(len(self._snapshot)) if cluster is None else self._members(cluster)
         if flag:
-            bits = sum(int(known) for known in Flag if flag in ("any", _word(known)))
+            bits = sum(int(known) for known in Flag if flag in ("any", known.word))
             positions = positions[self._flags[positions] & bits > 0]
         if text := item_name(text).casefold():
             searched = self._searched
@@ -89,7 +89,7 @@ class Content:
         answers = [next(of_members(self._snapshot, rows, k + 1, raw)) for raw in self._kinds]
         query = self._item(position)
         if self._is_reranked:
-            query["cluster"] = int(self._cluster_of[position])
+            query["cluster"] = int(self._snapshot.clusters[position])
         outline = self._outlines(rows)[0] if has_outlines(self._snapshot) else None
         return self._results(query, outline, answers)
 
@@ -167,7 +167,7 @@ class Content:
         }
 
     def _members(self, cluster: int) -> Array:
-        return np.flatnonzero(self._cluster_of == cluster)
+        return np.flatnonzero(self._snapshot.clusters == cluster)
 
     def _position(self, name: str) -> int:
         if name not in self._snapshot.position_of:
@@ -183,13 +183,8 @@ class Content:
         return [f"{name}\n{label or ''}".casefold() for name, label in pairs]
 
     @functools.cached_property
-    def _cluster_of(self) -> Array:
-        """Numbered as in `export clusters`."""
-        return np.unique(self._snapshot.clusters, return_inverse=True)[1]
-
-    @functools.cached_property
     def _cluster_sizes(self) -> Array:
-        return np.bincount(self._cluster_of)
+        return np.bincount(self._snapshot.clusters)
 
 
 def _paged(values: Array, page: int, size: int) -> tuple[Record, list[int]]:
@@ -200,12 +195,8 @@ def _paged(values: Array, page: int, size: int) -> tuple[Record, list[int]]:
     return {"total": len(values), "page": page, "pages": pages}, shown
 
 
-def _word(flag: Flag) -> str:
-    return str(flag.name).lower()
-
-
 def _words(flags: Array | int) -> list[str]:
-    return list(map(_word, Flag(int(flags))))
+    return [flag.word for flag in Flag(int(flags))]
 
 
 def _rounded(outline: Array) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.public import DATA
 
-USUAL = ("accuracy", "copies", "shapes", "photos", "vectors", "interfaces")
+USUAL = ("accuracy", "copies", "shapes", "photos", "vectors", "interfaces", "scheduler")
 LONG = ("plankton", "scale", "million")
 
 

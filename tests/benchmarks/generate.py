@@ -8,7 +8,6 @@ seed and on n alone, so a smaller collection is the beginning of a larger one.
 import argparse
 import csv
 import io
-import os
 import zipfile
 from pathlib import Path
 
@@ -16,7 +15,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-DATA = Path(os.environ.get("DSHAPE_DATA", Path(__file__).parents[3] / "shared" / "data"))
+from tests.public import DATA
+
 SOURCES = {"mpeg7": False, "eth80.zip": False, "kimia99": True}
 """Each collection, and whether its shapes are dark."""
 

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
+from urllib.request import urlopen
 
 import numpy as np
 
@@ -54,3 +56,19 @@ def report_query(store, images):
         best_seconds(lambda i=image: collection.query(i), 1) for image in images[len(images) // 2 :]
     ]
     report("  a query in a running process", f"{np.median(times) * 1e3:.0f} ms")
+
+
+def report_viewer(store):
+    """Over HTTP: the first request of each kind, and the median of ten for other items."""
+    names = dshape.open(store).names[::997][:11]
+    words = [sys.executable, "-m", "dshape", "view", store]
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as viewer:
+        url = viewer.stdout.readline().strip().rstrip("/")
+        for route in ("api/items?text=", "api/neighbors?name=", "thumbnail?name="):
+            addresses = (f"{url}/{route}{quote(name)}" for name in names)
+            first, *rest = (best_seconds(lambda a=a: urlopen(a).read(), 1) for a in addresses)
+            measured = f"{np.median(rest) * 1e3:.0f} ms"
+            report(f"  viewer: {route.partition('?')[0]}", measured, f"first {first * 1e3:.0f} ms")
+        viewer.terminate()

@@ -70,3 +70,16 @@ def test_a_local_run_listens_on_loopback_only(images, local_ranks, tmp_path, pro
         assert run.process.returncode == 0, run.output()
     assert hosts == {LOOPBACK}
     assert ranks(tmp_path / "a.zarr") == local_ranks
+
+
+def test_a_users_module_reaches_the_cluster_and_so_does_its_edit(dask_processes, images, tmp_path):
+    remote = dask_processes(dashboard=False)
+    remote.add_worker()
+    words = ["run", images, "a.zarr", "--cluster", remote.address, "--descriptor", "mine:Rough"]
+    for length in (4, 12):
+        (tmp_path / "mine.py").write_text(
+            "import dshape\nclass Rough(dshape.VectorView):\n    def vector(self, image):\n"
+            f"        return image.grey(16).ravel()[100 : 100 + {length}]\n"
+        )
+        dshape(*words, cwd=tmp_path)
+        assert package.open(tmp_path / "a.zarr").dataset["Rough.vector"].shape[1] == length

@@ -146,7 +146,7 @@ def test_a_relative_view_fitted_to_one_item_still_tells_others_apart():
 
 
 def test_a_subclass_needs_one_method():
-    class MeanColour(VectorView, frozen=True):
+    class MeanColour(VectorView):
         def vector(self, image):
             return image.rgb(32).mean(axis=(0, 1))
 
@@ -155,7 +155,7 @@ def test_a_subclass_needs_one_method():
 
 
 def test_a_subclass_that_returns_nan_is_told_so():
-    class Broken(VectorView, frozen=True):
+    class Broken(VectorView):
         def vector(self, image):
             return [1, np.nan]
 

@@ -57,6 +57,7 @@ def test_a_sum_of_views(text):
         ({"rerank": "best"}, "unknown re-ranker 'best'"),
         ({"class_size": "many"}, "bad setting distopt.class_size"),
         ({"kubernetes": {"imgae": "x"}}, "did you mean kubernetes.image"),
+        ({"descriptor": "shape", "mirror": False}, "use --descriptor cfd"),
         ({"plan": "quick"}, "bad setting plan"),
         ({"workers": 0}, "bad setting workers"),
     ],

@@ -35,6 +35,6 @@ def test_a_browser_draws_the_titles_as_typed(tmp_path, browser):
     assert browser.locator("img").count() == 0
 
 
-def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(InputError, match="cannot be written"):
-        write_curves(tmp_path / "absent" / "curves.html", {"raw": CURVE})
+def test_html_is_not_written_under_another_extension(tmp_path):
+    with pytest.raises(InputError, match=r"end it in \.html"):
+        write_curves(tmp_path / "curves.png", {"raw": CURVE})

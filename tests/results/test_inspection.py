@@ -72,7 +72,7 @@ def test_a_contact_sheet_is_an_even_sample_with_reasons(cli, tmp_path, monkeypat
 def test_mistakes(cli, disc, tmp_path):
     (tmp_path / "broken.png").write_bytes(b"")
     for arguments, message in (
-        ((disc, disc), "the image itself"),
+        ((disc, disc), "dshape did not draw it"),
         ((disc, tmp_path / "out.doc"), "end it in .png"),
         ((disc, tmp_path / "out.png", "--descriptor", "vectors"), "no image"),
         ((tmp_path / "broken.png", tmp_path / "out.png"), "would skip broken.png"),

@@ -42,7 +42,6 @@ def manifest(arguments: list[str], job_toml: str, settings: Kubernetes) -> Spec:
     for location in (source, store):
         _check_location(location, settings)
     name = _fresh_name(PurePosixPath(store).stem)
-    patience = {"distributed.comm.timeouts.connect": f"{settings.start_seconds}s"}
     runner = {
         "name": "runner",
         "image": _image(settings),
@@ -50,7 +49,10 @@ def manifest(arguments: list[str], job_toml: str, settings: Kubernetes) -> Spec:
             *("dshape", "run", "--cluster", "$(DASK_SCHEDULER_ADDRESS)", *switches),
             *("--", _literal(source), _literal(store)),
         ],
-        "env": [{"name": "DSHAPE_JOB", "value": _literal(job_toml)}, *_dask_variables(patience)],
+        "env": [
+            {"name": "DSHAPE_JOB", "value": _literal(job_toml)},
+            *_dask_variables(_patience(settings)),
+        ],
         "resources": _resources(1, settings.runner_memory),
     }
     # Restarting would repeat a bad input for ever, and hold the cluster meanwhile.
@@ -133,7 +135,7 @@ def _cluster_spec(name: str, settings: Kubernetes, dashboard_port: int) -> Spec:
             *("dask", "worker", "--name", "$(DASK_WORKER_NAME)", "--no-dashboard"),
             *("--nthreads", str(settings.worker_cores), "--memory-limit", settings.worker_memory),
         ],
-        "env": _dask_variables(MAPPED_FILES_CONFIG),
+        "env": _dask_variables(MAPPED_FILES_CONFIG | _patience(settings)),
         "resources": _resources(settings.worker_cores, settings.worker_memory),
         "ports": [],
     }
@@ -141,6 +143,11 @@ def _cluster_spec(name: str, settings: Kubernetes, dashboard_port: int) -> Spec:
         "scheduler": scheduler | {"spec": _pod(scheduler_container, settings, sees_data=False)},
         "worker": worker | {"spec": _pod(worker_container, settings, sees_data=True)},
     }
+
+
+def _patience(settings: Kubernetes) -> Spec:
+    """The scheduler's pod may still be queued, or pulling its image."""
+    return {"distributed.comm.timeouts.connect": f"{settings.start_seconds}s"}
 
 
 def _pod(container: Spec, settings: Kubernetes, *, sees_data: bool) -> Spec:

@@ -8,6 +8,7 @@ from dshape.arrays import Array
 from dshape.descriptors import contour as contours
 from dshape.descriptors.cfd import rays
 from dshape.descriptors.cfd.constants import Constants
+from dshape.descriptors.cfd.matching import LINEAR
 
 NAMES = (
     "distance to centre",
@@ -20,8 +21,6 @@ NAMES = (
     "angle to centre",
 )
 """The first two choose the offset. The last two are in turns, and have no histogram."""
-MATCHED = 2
-LINEAR = 6
 
 LEAST_KEPT = 0.25
 """Where less of the contour would remain than this, no segment counts as irrelevant."""

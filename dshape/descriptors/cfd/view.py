@@ -5,11 +5,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import xxhash
 
-from dshape.arrays import Array, Arrays, count, slices, stack, take
+from dshape.arrays import Array, Arrays, count, read_only, slices, stack, take
 from dshape.descriptors import contour as contours
 from dshape.descriptors.cfd import matching
 from dshape.descriptors.cfd.constants import Constants
-from dshape.descriptors.cfd.series import LINEAR, MATCHED, Profile, profile
+from dshape.descriptors.cfd.matching import LINEAR, MATCHED
+from dshape.descriptors.cfd.series import Profile, profile
 from dshape.descriptors.image import Image, Silhouette
 from dshape.descriptors.view import View
 from dshape.errors import InputError
@@ -159,11 +160,7 @@ def _histograms(linear: Array, bins: int) -> Array:
 
 
 def _items(features: Arrays) -> matching.Items:
-    """Read-only, as a memory map may be, so that the kernel is compiled only once."""
-    arrays = [np.ascontiguousarray(features[name]).view() for name in matching.Items._fields]
-    for array in arrays:
-        array.flags.writeable = False
-    return matching.Items(*arrays)
+    return matching.Items(*(read_only(features[name]) for name in matching.Items._fields))
 
 
 def _reach(features: Arrays, rows: Array) -> tuple[Arrays, Array]:

@@ -23,12 +23,12 @@ Spreading: TypeAlias = Annotated[
 class ElasticView(View):
     """Subclass it, and write `series`."""
 
-    penalty: Annotated[
+    stretch_cost: Annotated[
         int,
         Meta(ge=0, le=255, description="The cost of stretching by a point; a mismatch costs 255."),
     ] = 35
 
-    compare_only: ClassVar[tuple[str, ...]] = ("penalty",)
+    compare_only: ClassVar[tuple[str, ...]] = ("stretch_cost",)
     pair_seconds: ClassVar[float] = 9e-7
     image_seconds: ClassVar[float] = 3e-4
 
@@ -52,7 +52,9 @@ class ElasticView(View):
             begins_run = np.diff(i[part], prepend=-1) != 0
             rows = np.ascontiguousarray(a["series"][i[part][begins_run]])
             columns = np.ascontiguousarray(b["series"][j[part]])
-            distances[part] = warping.warp(rows, begins_run.cumsum() - 1, columns, self.penalty)
+            distances[part] = warping.warp(
+                rows, begins_run.cumsum() - 1, columns, self.stretch_cost
+            )
         return distances
 
     def signature(self, features: Arrays, statistics: Arrays) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 import PIL.Image
 
-from dshape.arrays import Array
-from dshape.inputs.imaging.pixels import bands, frozen
+from dshape.arrays import Array, read_only
+from dshape.inputs.imaging.pixels import bands
 
 GRID = 24
 # A cell within this many levels of the fitted surface is background.
@@ -58,7 +58,7 @@ def _relit(levels: Array, surface: Array, absorbing: bool) -> Array:
         else:
             band = levels[rows] - light + HEADROOM
         even[rows] = (band + 0.5).clip(0, 255)
-    return frozen(even)
+    return read_only(even)
 
 
 def _fit(cells: Array, chosen: Array, count: int) -> Array:

@@ -1,6 +1,7 @@
-"""Image files to pixels, by Pillow."""
+"""Image files to pixels, by Pillow; by tifffile where they have 64 bits."""
 
 import contextlib
+import functools
 import io
 import math
 import warnings
@@ -9,7 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
+import PIL.TiffImagePlugin
 
+from dshape.arrays import Array
 from dshape.errors import UnusableImage
 from dshape.inputs.imaging import pixel_kernels
 from dshape.inputs.imaging.pixels import PIXEL_LIMIT, TOO_LARGE, Pixels
@@ -23,6 +26,56 @@ _SUBFILE_TYPE, _PREVIEW = 254, 1
 
 # Pillow warns of sizes that are within our own limit.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+
+
+def open_image(content: bytes) -> "EncodedImage | WideTiff":
+    try:
+        return EncodedImage(content)
+    except UnusableImage as refusal:
+        is_tiff = content.startswith(tuple(PIL.TiffImagePlugin.PREFIXES))
+        if is_tiff and isinstance(refusal.__cause__, PIL.UnidentifiedImageError):
+            return WideTiff(content)
+        raise
+
+
+class WideTiff:
+    """What numpy's default types become when they are saved. Pillow does not read it."""
+
+    def __init__(self, content: bytes) -> None:
+        import tifffile
+
+        with _decoding():
+            self._pages = list(tifffile.TiffFile(io.BytesIO(content)).pages)
+        if not self._pages:
+            raise UnusableImage("the file is damaged: it has no page")
+        self.pages = len(self._pages)
+        self._decode = functools.lru_cache(maxsize=1)(self._read)
+
+    def pixels(self, page: int, side: int | None) -> Pixels:
+        return self._decode(page)
+
+    def _read(self, number: int) -> Pixels:
+        page = self._pages[number]
+        if page.size > PIXEL_LIMIT:
+            raise UnusableImage(TOO_LARGE)
+        with _decoding():
+            values = page.asarray()
+        return from_array(np.moveaxis(values, 0, -1) if page.axes == "SYX" else values)
+
+
+def from_array(array: Array) -> Pixels:
+    if array.dtype.kind not in "buif":
+        raise UnusableImage(f"pixels are booleans or real numbers, not {array.dtype}")
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)):
+        raise UnusableImage(f"an image is (height, width[, 1 to 4 channels]), not {array.shape}")
+    if array.shape[0] * array.shape[1] > PIXEL_LIMIT:
+        raise UnusableImage(TOO_LARGE)
+    return Pixels(array)
+
+
+def from_pillow(image: PIL.Image.Image) -> Pixels:
+    with _decoding():
+        return _pixels(PIL.ImageOps.exif_transpose(image), 1.0)
 
 
 class EncodedImage:

@@ -6,10 +6,10 @@ import numpy as np
 import PIL.Image
 import PIL.ImageFilter
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
 from dshape.errors import UnusableImage
 from dshape.inputs.imaging import background, frames, polarity, run_kernels
-from dshape.inputs.imaging.pixels import Pixels, frozen
+from dshape.inputs.imaging.pixels import Pixels
 from dshape.inputs.imaging.survey import Survey
 from dshape.inputs.segmentation_settings import Flag, Segmentation
 
@@ -19,7 +19,7 @@ NOISE_MARGIN, LEAST_MARGIN = 4, 4
 # An image is taken for a graded object on a background if this share of its rim is smooth.
 SMOOTH_RIM = 0.75
 NO_FLAGS = Flag(0)
-NO_SHADING = frozen(np.zeros((0, 0), np.uint8)), 0
+NO_SHADING = read_only(np.zeros((0, 0), np.uint8)), 0
 
 
 class Foreground(NamedTuple):
@@ -51,7 +51,7 @@ def find_foreground(pixels: Pixels, settings: Segmentation) -> Foreground:
     inside, unsure = frames.inside_frame(survey.levels, survey.contrast, settings.polarity)
     if inside is not None:
         left, top, right, bottom = inside
-        survey = Survey(frozen(survey.levels[top:bottom, left:right]))
+        survey = Survey(read_only(survey.levels[top:bottom, left:right]))
     if settings.threshold is None:
         cut = _choose_cut(survey, settings)
     else:

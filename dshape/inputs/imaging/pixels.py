@@ -3,7 +3,7 @@
 import numpy as np
 import PIL.Image
 
-from dshape.arrays import Array, slices
+from dshape.arrays import Array, read_only, slices
 from dshape.errors import UnusableImage
 from dshape.inputs.imaging import pixel_kernels
 
@@ -11,13 +11,7 @@ PIXEL_LIMIT = 160_000_000
 TOO_LARGE = f"the image has more than {PIXEL_LIMIT // 10**6} million pixels"
 # 8-bit images that stay below this level, such as masks of 0 and 1, are brightened.
 _NEARLY_BLACK = 32
-
-
-def frozen(array: Array) -> Array:
-    """Contiguous and read-only, as Pillow's arrays are, so that each kernel compiles once."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
+_HOT_PIXELS = 8
 
 
 def border(image: Array) -> Array:
@@ -49,7 +43,7 @@ class Pixels:
         self.grey, self._coloured = self._colours, False
         if values.ndim == 3:
             grey, self._coloured = pixel_kernels.luma(self._colours)
-            self.grey = frozen(grey)
+            self.grey = read_only(grey)
 
     def level(self, value: float) -> float:
         """The 8-bit level of a value in the image's own units."""
@@ -81,7 +75,7 @@ class Pixels:
         if oblong and np.ptp(seen) > 32:
             # An opaque picture with transparent padding or corners.
             edge = border(levels[opaque.any(axis=1)][:, opaque.any(axis=0)])
-            return frozen(np.where(opaque, levels, np.uint8(np.median(edge))))
+            return read_only(np.where(opaque, levels, np.uint8(np.median(edge))))
         return self._alpha
 
     def _colour_contrast(self) -> Array:
@@ -97,7 +91,7 @@ class Pixels:
         if 3 * grey.std() > distance[::stride, ::stride].std():
             return self.grey
         darker = grey.mean() < backdrop @ [77, 150, 29] / 256
-        return frozen(~distance if darker else distance)
+        return read_only(~distance if darker else distance)
 
 
 def _eight_bits(values: Array) -> tuple[Array, float, float, float]:
@@ -106,9 +100,9 @@ def _eight_bits(values: Array) -> tuple[Array, float, float, float]:
         values = values.astype(np.uint8)
     if values.dtype == np.uint8:
         if values.flat[0] >= _NEARLY_BLACK or (top := int(values.max())) >= _NEARLY_BLACK:
-            return frozen(values), 0.0, 1.0, 255.0
+            return read_only(values), 0.0, 1.0, 255.0
         gain = 255 // max(top, 1)
-        return frozen(values * np.uint8(gain)), 0.0, 1 / gain, 1.0 if top == 1 else 255.0
+        return read_only(values * np.uint8(gain)), 0.0, 1 / gain, 1.0 if top == 1 else 255.0
     lowest, highest = float(values.min()), float(values.max())
     if not np.isfinite(highest - lowest):
         known = np.isfinite(values)
@@ -118,6 +112,7 @@ def _eight_bits(values: Array) -> tuple[Array, float, float, float]:
         lowest, highest = float(values[known].min()), float(values[known].max())
         lowest -= (highest - lowest) or 1.0
         values = np.where(known, values, lowest)
+    highest = _without_hot_pixels(values, lowest, highest)
     white = 1.0 if highest <= 1 else 255.0 if highest <= 255 else max(highest, 65535.0)
     if values.dtype.itemsize == 2 and values.dtype.kind == "u" and highest > 1:
         white = 65535.0
@@ -127,5 +122,14 @@ def _eight_bits(values: Array) -> tuple[Array, float, float, float]:
     step = (highest - lowest) / 255 or 1.0
     levels = np.empty(values.shape, np.uint8)
     for rows in bands(values):
-        levels[rows] = (values[rows] - np.float64(lowest)) / step + 0.5
-    return frozen(levels), lowest, step, white
+        levels[rows] = np.minimum((values[rows] - np.float64(lowest)) / step + 0.5, 255)
+    return read_only(levels), lowest, step, white
+
+
+def _without_hot_pixels(values: Array, lowest: float, highest: float) -> float:
+    """The highest value, but for a few so far above the rest that those would lose their levels."""
+    ordinary = values <= lowest + (highest - lowest) / 8
+    if values.size - np.count_nonzero(ordinary) > _HOT_PIXELS:
+        return highest
+    rest = float(values[ordinary].max())
+    return rest if rest > lowest else highest

@@ -6,13 +6,13 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
 from dshape.descriptors.image import Silhouette
 from dshape.errors import UnusableImage
 from dshape.inputs.imaging import outline_kernels, run_kernels
 from dshape.inputs.imaging.foreground import Foreground
 from dshape.inputs.imaging.pieces import NO_BRIDGES, choose_pieces
-from dshape.inputs.imaging.pixels import Pixels, frozen
+from dshape.inputs.imaging.pixels import Pixels
 from dshape.inputs.segmentation_settings import Flag, Segmentation
 
 # The longer side of a mask, margin aside: at most, and when drawn from points.
@@ -94,7 +94,7 @@ def _fill_pinholes(mask: Array, smallest: float) -> int:
     """Close the holes below an area, and return the number of pixels added."""
     if smallest <= 1:
         return 0
-    runs = run_kernels.find_runs(frozen(mask), 0, False)
+    runs = run_kernels.find_runs(read_only(mask), 0, False)
     owners, holes = run_kernels.connect(runs, False)
     pinholes = holes[:, 4] < smallest
     pinholes[0] = False  # The outside.

@@ -5,7 +5,7 @@ from PIL import Image, ImageColor
 
 from dshape.arrays import Array, Arrays
 from dshape.descriptors.cfd import CFD
-from dshape.descriptors.cfd.series import LINEAR
+from dshape.descriptors.cfd.matching import LINEAR
 from dshape.descriptors.psf import PSF10, PSF90, TYPE_NAMES, Parse
 from dshape.descriptors.segment_kernels import NOISE
 from dshape.job.job import Job

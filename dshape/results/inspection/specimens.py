@@ -9,7 +9,7 @@ from PIL import Image
 from dshape.arrays import Array, Arrays
 from dshape.errors import UnusableImage
 from dshape.inputs.images import Flag, ImageFile, Picture, decode
-from dshape.inputs.imaging.decoding import EncodedImage
+from dshape.inputs.imaging.decoding import EncodedImage, WideTiff, open_image
 from dshape.inputs.source import Source
 from dshape.job.job import Job
 from dshape.results import drawing
@@ -27,7 +27,7 @@ class Described(NamedTuple):
 
     @property
     def flags(self) -> list[str]:
-        return [str(flag.name).lower() for flag in Flag(int(self.facts.get("flags", 0)))]
+        return [flag.word for flag in Flag(int(self.facts.get("flags", 0)))]
 
 
 class Specimen(NamedTuple):
@@ -64,7 +64,7 @@ def specimens(job: Job, source: Source, names: Sequence[str], parts: int) -> Ite
 
 def _of_file(job: Job, name: str, content: bytes | Array, parts: int) -> Iterator[Specimen]:
     file = decode(content, job.segmentation)
-    encoded = EncodedImage(content) if isinstance(content, bytes) else None
+    encoded = open_image(content) if isinstance(content, bytes) else None
     for part in evenly(file.parts, parts) or [""]:
         outcome = _outcome(job, file, part)
         yield Specimen(
@@ -81,7 +81,7 @@ def _outcome(job: Job, file: ImageFile, part: str) -> Described | UnusableImage:
 
 
 def _seen(
-    job: Job, file: EncodedImage | None, part: str, outcome: Described | UnusableImage
+    job: Job, file: EncodedImage | WideTiff | None, part: str, outcome: Described | UnusableImage
 ) -> tuple[Image.Image | None, Array | None]:
     """The source's own pixels, and the outline's place in them."""
     if file is None:

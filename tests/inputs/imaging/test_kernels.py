@@ -9,10 +9,11 @@ from scipy import ndimage
 from scipy.spatial import distance
 from skimage import filters, measure
 
+from dshape.arrays import read_only
 from dshape.inputs.imaging import outline_kernels, pixel_kernels, run_kernels
 from dshape.inputs.imaging.foreground import NO_SHADING
 from dshape.inputs.imaging.pieces import NO_BRIDGES
-from dshape.inputs.imaging.pixels import border, frozen
+from dshape.inputs.imaging.pixels import border
 from tests import drawing
 
 EIGHT = np.ones((3, 3))
@@ -23,7 +24,7 @@ def images(draw):
     """Noise in cells of any width, so that both even and uneven blocks occur."""
     random = np.random.default_rng(draw(st.integers(0, 10**6)))
     cells = random.integers(0, 256, (draw(st.integers(1, 30)), draw(st.integers(1, 30))), np.uint8)
-    return frozen(cells.repeat(draw(st.sampled_from([1, 1, 3, 47])), axis=1))
+    return read_only(cells.repeat(draw(st.sampled_from([1, 1, 3, 47])), axis=1))
 
 
 def painted(shape, runs, bridges=NO_BRIDGES):
@@ -41,7 +42,7 @@ def test_histograms_count_every_pixel(levels):
 
 @given(images())
 def test_look_up_is_indexing(indices):
-    table = frozen(np.random.default_rng(0).permutation(256).astype(np.uint8))
+    table = read_only(np.random.default_rng(0).permutation(256).astype(np.uint8))
     assert np.array_equal(pixel_kernels.look_up(indices, table), table[indices])
 
 
@@ -55,10 +56,10 @@ def test_otsu_splits_as_scikit_image_does(levels):
 
 @given(images())
 def test_luma_is_pillows_and_leaves_grey_alone(levels):
-    colours = frozen(np.stack([levels, levels[::-1], ~levels], axis=2))
+    colours = read_only(np.stack([levels, levels[::-1], ~levels], axis=2))
     grey, _ = pixel_kernels.luma(colours)
     assert np.abs(grey - np.asarray(Image.fromarray(colours).convert("L"), int)).max() <= 1
-    grey, coloured = pixel_kernels.luma(frozen(np.stack([levels] * 3, axis=2)))
+    grey, coloured = pixel_kernels.luma(read_only(np.stack([levels] * 3, axis=2)))
     assert np.array_equal(grey, levels)
     assert not coloured
 
@@ -66,7 +67,7 @@ def test_luma_is_pillows_and_leaves_grey_alone(levels):
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_thumbnail_is_the_reduced_image_between_bars(channels):
     image = np.random.default_rng(0).integers(0, 256, (16, 64, channels), np.uint8)
-    small = pixel_kernels.thumbnail(frozen(image.repeat(5, axis=0).repeat(5, axis=1)), 64)
+    small = pixel_kernels.thumbnail(read_only(image.repeat(5, axis=0).repeat(5, axis=1)), 64)
     assert (small[24:40] == image).all()
     assert (small[:24] == image[0, 0]).all()
     assert (small[40:] == image[0, 0]).all()
@@ -98,7 +99,7 @@ def test_join_takes_exactly_what_is_within_reach(levels, reach):
     for _ in range(count):
         near = ndimage.distance_transform_edt(~reached) - 1 <= reach
         reached = np.isin(labels, labels[near & mask])
-    runs = run_kernels.find_runs(frozen(levels[:, :60]), 235, True)
+    runs = run_kernels.find_runs(read_only(levels[:, :60]), 235, True)
     owners, _ = run_kernels.connect(runs, True)
     joined, bridges = run_kernels.join(runs, owners, np.full(count, reach), 0)
     assert np.array_equal(painted(mask.shape, runs[joined[owners]]), reached)
@@ -112,7 +113,7 @@ def test_trace_is_marching_squares_smoothed(levels, graded):
     mask = np.pad(labels == 1, 1)[ndimage.find_objects(labels)[0][0].start :].astype(np.uint8)
     filled = ndimage.binary_fill_holes(mask)
     shades = np.pad(levels, 1)[-len(mask) :]
-    shades = frozen(np.where(filled, np.maximum(shades, 101), np.minimum(shades, 100)))
+    shades = read_only(np.where(filled, np.maximum(shades, 101), np.minimum(shades, 100)))
     outline, enclosed = outline_kernels.trace(
         mask, *((shades, 100) if graded else NO_SHADING), 0, 0
     )
