@@ -68,8 +68,15 @@ class DistOpt(Reranker):
         Annotated[int, Meta(ge=2)] | None,
         Meta(description="Larger clusters are dissolved; 5 x class_size."),
     ] = None
+    least_gain: Annotated[
+        float, Meta(ge=0, lt=1, description="The share by which cohesion must rise to go on.")
+    ] = 1e-4
 
-    item_seconds: ClassVar[float] = 1e-3
+    item_seconds: ClassVar[float] = 6e-4
+
+    @property
+    def tolerance(self) -> float:
+        return self.least_gain
 
     @property
     def clustering(self) -> Clustering:

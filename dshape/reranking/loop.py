@@ -10,7 +10,7 @@ from dshape.reranking.reranker import PairDistance, Reranker
 MOST_ITERATIONS = 100
 
 
-def climb(cohesion_at: Callable[[int], float]) -> list[float]:
+def climb(cohesion_at: Callable[[int], float], least_gain: float) -> list[float]:
     """Iterate while cohesion improves, and return its values up to the best iteration.
 
     `cohesion_at(t)` makes iteration t from the one before it. The paper's Algorithm 2 returns the
@@ -19,10 +19,14 @@ def climb(cohesion_at: Callable[[int], float]) -> list[float]:
     history = [cohesion_at(0)]
     while len(history) <= MOST_ITERATIONS:
         cohesion = cohesion_at(len(history))
-        if cohesion <= history[-1]:
+        if not improves(cohesion, history[-1], least_gain):
             break
         history.append(cohesion)
     return history
+
+
+def improves(cohesion: float, last: float, least_gain: float) -> bool:
+    return cohesion > last + least_gain * abs(last)
 
 
 def mean_cohesion(by_row: Array) -> float:
@@ -46,5 +50,5 @@ def rerank_in_memory(
         clusters.append(states[iteration]["clusters"])
         return mean_cohesion(reranker.cohesion(states[iteration], rows))
 
-    history = climb(cohesion_at)
+    history = climb(cohesion_at, reranker.tolerance)
     return states[len(history) - 1], history, clusters[: len(history)]

@@ -27,6 +27,11 @@ class Reranker(Settings):
         """The shortest lists that it can work with, where the collection is as large."""
         return 2
 
+    @property
+    def tolerance(self) -> float:
+        """The share by which cohesion must rise for the loop to go on."""
+        return 0.0
+
     def begin(self, lists: Arrays) -> Arrays:
         """The state of iteration 0, whose `neighbors` and `distances` are those of `lists`."""
         raise NotImplementedError

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dshape.arrays import Array, Arrays, slices
-from dshape.reranking.loop import climb, mean_cohesion, rerank_in_memory
+from dshape.reranking.loop import climb, improves, mean_cohesion, rerank_in_memory
 from dshape.reranking.reranker import Reranker
 from dshape.stages.ranking import LISTS, Ranking
 from dshape.stages.runner import Runner, task
@@ -86,7 +86,7 @@ def _climb_in_chunks(runner: Runner, work: Reranking, chunk: int) -> list[float]
         return cohesion
 
     monitor.progress.cohesion = list(stored)
-    return climb(cohesion_at)
+    return climb(cohesion_at, work.reranker.tolerance)
 
 
 def _stored_cohesion(runner: Runner, work: Reranking) -> list[float]:
@@ -97,7 +97,7 @@ def _stored_cohesion(runner: Runner, work: Reranking) -> list[float]:
         if not record.intact():
             break
         cohesion = float(record.read(names=["cohesion"])["cohesion"][0])
-        if history and cohesion <= history[-1]:
+        if history and not improves(cohesion, history[-1], work.reranker.tolerance):
             break
         history.append(cohesion)
     while history and not runner.is_whole(work.group("state", len(history) - 1)):

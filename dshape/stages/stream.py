@@ -26,7 +26,7 @@ from dshape.stages.rank import search_rows
 from dshape.stages.runner import Runner, length, task
 from dshape.store.group import Group
 
-WAVE_SECONDS = 15.0
+WAVE_SECONDS = 60.0
 """Work for each core in a wave: enough to hide the wait for its last tile."""
 WAVE_BYTES = 2**28
 """For each core, the most that a wave's unfolded candidates may take."""

@@ -11,10 +11,8 @@ from tests.public import DATA, labelled_files, shuffled_zip
 
 def measure(folder):
     source = DATA / "plankton.zip"
-    two, streamed = measured_run("cfd, streamed", source, folder / "two", *PAPER, "--workers", 2)
+    two, streamed = measured_run("cfd, streamed", source, folder / "two", *PAPER)
     report_streaming(len(dshape.open(folder / "two")), streamed)
-    one, _ = measured_run("the same on one core", source, folder / "one", *PAPER, "--workers", 1)
-    report("  two workers", f"{one.seconds / two.seconds:.2f}x as fast as one")
     ran, pruned = measured_run("cfd, pruned", source, folder / "pruned", *PAPER, "--plan", "pruned")
     gain = (two.seconds - streamed["describe"]) / (ran.seconds - pruned["describe"])
     report("  all after describing", f"{gain:.1f}x as fast as streamed")
@@ -32,7 +30,11 @@ def defaults(folder):
             (most if number % 100 else rest).writestr(name, whole.read(name))
         outside = [whole.read(name) for name in whole.namelist()[:4000:100]]
     store = folder / "defaults"
-    fresh, _ = measured_run("defaults, on 99% of it", folder / "most.zip", store)
+    fresh, _ = measured_run("defaults, on 99% of it", folder / "most.zip", store, "--workers", 2)
+    one, _ = measured_run(
+        "the same on one core", folder / "most.zip", folder / "one", "--workers", 1
+    )
+    report("  two workers", f"{one.seconds / fresh.seconds:.2f}x as fast as one")
     report_query(store, outside)
     added = command("add", store, folder / "rest.zip")
     report("  adding the last 1%", added, f"{added.seconds / fresh.seconds:.0%} of the run")

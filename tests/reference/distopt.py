@@ -96,7 +96,7 @@ def distopt(matrix, reranker):
         labels = create_clusters(ranked_lists(matrix), settings)
         updated = np.where(labels[:, None] == labels, matrix * np.float32(reranker.c_mult), matrix)
         current = mean_cohesion(ranked_lists(updated), settings)
-        if current <= history[-1]:
+        if current <= history[-1] * (1 + reranker.least_gain):
             return matrix, labels, history
         matrix = updated
         history.append(current)

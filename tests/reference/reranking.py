@@ -57,7 +57,7 @@ def rerank(reranker, matrix, length=400, chunk=None):
             states.append(frozen(reranker.combine(lists, last, frozen(concatenate(steps)))))
         return mean_cohesion(np.concatenate([reranker.cohesion(states[-1], r) for r in chunks]))
 
-    history = climb(cohesion_at)
+    history = climb(cohesion_at, reranker.tolerance)
     return states[len(history) - 1], history
 
 
