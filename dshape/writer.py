@@ -131,8 +131,9 @@ class Writer:
 
     def _prepare(self, client: Client, store: Store | None, intake: Intake | None) -> None:
         # Without the job, whose code the workers may not have yet.
-        first = (intake.reader.source, intake.pieces[:1]) if intake else None
-        read_source = functools.partial(touch, *first) if first else None
+        read_source = (
+            functools.partial(touch, intake.reader.source, intake.pieces[:1]) if intake else None
+        )
         check_workers(client, functools.partial(_check_visible, store, read_source))
         views = (term.view for term in self.job.recipe.terms)
         ship_code(client, filter(None, [*views, self.job.reranker]))

@@ -162,7 +162,11 @@ class Inventory:
             )
 
     def _has_entries(self, segment: Segment) -> bool:
-        return Group(self._runner.store, segment.entries).intact()
+        try:
+            self.pieces(segment.entries)
+        except DamagedStore:
+            return False
+        return True
 
     def _begin(self, source: str, pieces: list[Piece]) -> Segment:
         entries = save_pieces(self._runner.store, pieces)

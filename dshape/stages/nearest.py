@@ -3,7 +3,7 @@
 import numpy as np
 
 from dshape.arrays import Array, Arrays
-from dshape.candidates import NOTHING, best, pack, unpack
+from dshape.candidates import NOTHING, best, unpack
 from dshape.errors import InputError
 from dshape.stages import nearest_kernels
 
@@ -17,10 +17,6 @@ def as_lists(candidates: Array, own: Array, positions: Array) -> Arrays:
         "neighbors": np.column_stack([own.astype(np.int32), positions[numbers]]),
         "distances": np.column_stack([np.zeros(len(own), np.float32), distances]),
     }
-
-
-def as_candidates(lists: Arrays, numbers: Array) -> Array:
-    return pack(lists["distances"][:, 1:], numbers[lists["neighbors"][:, 1:]])
 
 
 def without_self(tile: Array, rows: Array, first_column: int) -> Array:
