@@ -47,9 +47,8 @@ def run(
     """
     with _reporting(progress) as draw:
         opened, work, where, intake = _prepare(source, store, job, trust, settings)
-        location = intake.reader.source.location
         change = functools.partial(
-            listing.after_run, source=location, pieces=intake.pieces, replace=replace
+            listing.after_run, source=intake.source, pieces=intake.pieces, replace=replace
         )
         Writer(opened, work, where, client, draw).write(change, intake)
     return Collection(opened.location, job=work)

@@ -6,13 +6,14 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from dask.utils import parse_bytes
 from distributed import Client, KilledWorker
 
 from dshape.cluster import check_workers, connect, dashboard, resources
+from dshape.cluster.local import LocalClient
 from dshape.cluster.shipping import ship_code
 from dshape.errors import InputError
 from dshape.job.job import Job
@@ -24,9 +25,11 @@ from dshape.stages.describing import Piece
 from dshape.stages.listing import Change
 from dshape.stages.monitor import Listener, Monitor
 from dshape.stages.pipeline import Pipeline
-from dshape.stages.projection import Machine, Projection, project
+from dshape.stages.plan import Machine
+from dshape.stages.projection import Projection, project
 from dshape.stages.runner import Runner
 from dshape.stages.trial import Trial, sample_of, try_out
+from dshape.stages.workload import Workload, workload
 from dshape.store.lock import writer_lock
 from dshape.store.manifest import (
     FORMAT,
@@ -42,9 +45,6 @@ from dshape.store.store import Store
 
 SAVE_SECONDS = 2.0
 """Between writes of the progress that `dshape status` shows."""
-PROCESS_IMAGES = 5000
-"""Threads that describe small images mostly wait for the GIL. From this many on, starting
-processes costs less than that."""
 
 log = logging.getLogger("dshape")
 
@@ -59,6 +59,10 @@ class Intake:
     """Whether it is the collection's main source, whose projection is worth showing."""
     must_be_silhouettes: bool = False
 
+    @property
+    def source(self) -> str:
+        return self.reader.source.location
+
 
 @dataclass(frozen=True)
 class Writer:
@@ -72,10 +76,13 @@ class Writer:
         """Touches no store, and starts nothing on Kubernetes."""
         remote = self.where.cluster == "kubernetes" and self.client is None
         pods = _pods(self.where.kubernetes) if remote else None
-        with self._connect("local" if remote else self.where.cluster, intake) as client:
+        manifest = read_manifest(self.store)
+        last = _continued(manifest and manifest.generation, intake.source)
+        with self._connect("local" if remote else self.where.cluster) as client:
             self._prepare(client, None, intake)
             runner = Runner(client, self.store, Monitor(Progress("")))
-            return self._project(runner, intake, len(intake.pieces), pods)
+            work = workload(self.store, last, intake.source, intake.pieces)
+            return self._project(runner, intake, work, pods or self._machine(client))
 
     def write(self, change: Change, intake: Intake | None) -> None:
         store, job = self.store, self.job
@@ -94,37 +101,27 @@ class Writer:
             record()
             last = manifest.generation
             origins = change(store, last)
+            continued = _continued(last, origins[0].source)
             with (
-                self._connect(self.where.cluster, intake) as client,
+                self._connect(self.where.cluster) as client,
                 self._running(client, intake) as runner,
             ):
-                shrink = 1
-                if intake:
-                    held = last.items if last and not intake.is_whole else 0
-                    projection = self._project(runner, intake, held + len(intake.pieces))
-                    shrink = projection.plan.shrink
-                    if intake.is_whole:
-                        log.info("%s", projection)
+                shrink = self._fit_to_memory(runner, intake, continued) if intake else 1
                 # Only now: a job that was refused must not become the store's.
                 record(job=job.record)
-                continued = last if last and last.origins[0].source == origins[0].source else None
                 known = (*(last.segments if last else ()), *manifest.drafts)
                 pipeline = Pipeline(runner, job, self.where.chunk, continued, shrink)
                 made = pipeline.run(origins, known, record_draft)
                 record(generation=_numbered(made, last, runner.monitor.progress), drafts=())
             delete_superseded(store, manifest)
 
-    def _connect(
-        self, cluster: str, intake: Intake | None
-    ) -> contextlib.AbstractContextManager[Client]:
+    def _connect(self, cluster: str) -> contextlib.AbstractContextManager[Client]:
         where = self.where
-        images = len(intake.pieces) if intake and not self.job.reads_table else 0
-        worthwhile = (images >= PROCESS_IMAGES and where.workers != 1) or None
         return connect(
             cluster,
             workers=where.workers,
             memory=where.memory_bytes,
-            processes=worthwhile if where.processes is None else where.processes,
+            processes=where.processes,
             kubernetes=where.kubernetes,
             client=self.client,
         )
@@ -138,26 +135,41 @@ class Writer:
         views = (term.view for term in self.job.recipe.terms)
         ship_code(client, filter(None, [*views, self.job.reranker]))
 
+    def _machine(self, client: Client) -> Machine:
+        cores, memory = resources(client)
+        can_spread = isinstance(client, LocalClient) and self.where.processes is not False
+        return Machine(cores, self.where.memory_bytes or memory, len(client.nthreads()), can_spread)
+
+    def _fit_to_memory(self, runner: Runner, intake: Intake, last: Generation | None) -> int:
+        """By how much tasks must shrink."""
+        work = workload(self.store, last, intake.source, intake.pieces)
+        if work.is_done(self.job):
+            return 1
+        projection = self._project(runner, intake, work, self._machine(runner.client))
+        if intake.is_whole:
+            log.info("%s", projection)
+        return projection.plan.shrink
+
     def _project(
-        self, runner: Runner, intake: Intake, entries: int, machine: Machine | None = None
+        self, runner: Runner, intake: Intake, work: Workload, machine: Machine
     ) -> Projection:
+        entries = work.items(per_entry=1)
         try:
             trial = runner.call("plan", try_out, intake.reader, sample_of(intake.pieces), entries)
         except KilledWorker:
             trial = Trial()  # Describing will find the image that did it.
         if intake.must_be_silhouettes:
-            trial.refuse_other_than_silhouettes(intake.reader.source.location)
-        if machine is None:
-            cores, memory = resources(runner.client)
-            processes = len(runner.client.nthreads())
-            machine = Machine(cores, self.where.memory_bytes or memory, processes)
-        items = entries + round(len(intake.pieces) * (trial.items_per_entry - 1))
-        return project(self.job, items, trial, machine, self.where.chunk)
+            trial.refuse_other_than_silhouettes(intake.source)
+        return project(self.job, work, trial, machine, self.where.chunk)
 
     @contextlib.contextmanager
     def _running(self, client: Client, intake: Intake | None) -> Iterator[Runner]:
         def announce(progress: Progress) -> None:
             client.log_event(TOPIC, msgspec.to_builtins(progress))
+
+        def describing(entries: int) -> contextlib.AbstractContextManager[None]:
+            count = self._machine(client).describers(self.job, entries) if entries else 0
+            return cast(LocalClient, client).spread(count) if count else contextlib.nullcontext()
 
         store = self.store
         self._prepare(client, store, intake)
@@ -165,7 +177,7 @@ class Writer:
         monitor = Monitor(Progress(store.location), [*self.listeners, announce, _saver(store)])
         try:
             monitor.report(now=True)
-            yield Runner(client, store, monitor)
+            yield Runner(client, store, monitor, describing)
         except BaseException:
             # Whatever stopped the run may stop this too, and is the better thing to report.
             with contextlib.suppress(Exception):
@@ -173,6 +185,11 @@ class Writer:
             raise
         monitor.finish("finished")
         client.run(store.forget, on_error="ignore")
+
+
+def _continued(last: Generation | None, source: str) -> Generation | None:
+    """Another source starts the collection afresh."""
+    return last if last and last.origins[0].source == source else None
 
 
 def _pods(asked: Kubernetes) -> Machine:

@@ -3,24 +3,58 @@
 import contextlib
 import math
 import tempfile
+import time
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import dask.config
 import numpy  # noqa: F401  # threadpoolctl limits only the libraries that are loaded.
 import threadpoolctl
 from dask.system import CPU_COUNT
-from distributed import Client, Scheduler, Security
+from distributed import Client, Scheduler, Security, Status, Worker
 from distributed.comm import inproc
 from distributed.system import MEMORY_LIMIT
 from distributed.utils import LoopRunner, sync
 
 from dshape.cluster.dashboard.server import DASHBOARD_PORT, dashboard_port, serve_on_first_request
-from dshape.cluster.processes import WorkerProcesses
+from dshape.cluster.processes import POLL_SECONDS, WorkerProcesses
 from dshape.cluster.worker import CONFIG, LOOPBACK, start_worker
 
-THREADS_PER_PROCESS = 4
-"""Describing holds the GIL part of the time, so more threads than this wait for each other."""
+THREADS_PER_PROCESS = 8
+"""Each process holds all features and lists, but more threads than this would queue for the GIL."""
+
+
+class LocalClient(Client):
+    """The client of a cluster that dshape has started, and may rearrange."""
+
+    def __init__(
+        self, scheduler: Scheduler, scratch: str, cores: int, memory: int, **options: Any
+    ) -> None:
+        self._local, self._scratch, self._cores, self._memory = scheduler, scratch, cores, memory
+        self._door: tuple[str, Security] | None = None
+        super().__init__(scheduler.address, set_as_default=False, **options)
+
+    @contextlib.contextmanager
+    def worker_processes(self, count: int) -> Iterator[None]:
+        """So many more workers, which share all the cores and the memory."""
+        workers, others = self._local.workers, len(self._local.workers)
+        self._door = self._door or sync(self.loop, _open_to_processes, self._local)
+        threads = [len(range(first, self._cores, count)) for first in range(count)]
+        with WorkerProcesses(*self._door, self._scratch) as pool:
+            pool.start([(share, self._memory * share // self._cores) for share in threads])
+            pool.wait_until(lambda: len(workers) >= others + count)
+            yield
+
+    @contextlib.contextmanager
+    def spread(self, count: int) -> Iterator[None]:
+        """Meanwhile the workers rest, and so many processes stand in for them."""
+        resting = self.run(_set_status, Status.paused.name)
+        with self.worker_processes(count):
+            yield
+        while len(self._local.workers) > len(resting):  # Until the scheduler has missed them.
+            time.sleep(POLL_SECONDS)
+        self.run(_set_status, Status.running.name)
 
 
 @contextlib.contextmanager
@@ -42,35 +76,23 @@ def local_cluster(
         runner.start()
         stack.callback(runner.stop)
 
-        # Whoever reaches a scheduler can run code, and loopback is open to the machine's other
-        # users. So processes talk through TLS with a key made for this run; threads need no port.
-        security = Security.temporary() if processes else Security(require_encryption=False)
-        scheduler = sync(runner.loop, _start_scheduler, security, scratch)
+        plain = Security(require_encryption=False)  # Inside one process, nothing has a port.
+        scheduler = sync(runner.loop, _start_scheduler, plain, scratch)
         stack.callback(sync, runner.loop, scheduler.close)
+        client = LocalClient(scheduler, scratch, cores, memory, loop=runner.loop, security=plain)
+        stack.callback(client.close)
 
         if processes:
-            shares = [(threads, memory * threads // cores) for threads in _threads_each(cores)]
-            pool = stack.enter_context(WorkerProcesses(scheduler.address, security, scratch))
-            pool.start(shares)
-            pool.wait_until(lambda: len(scheduler.workers) >= len(shares))
+            # Two at least where there are two cores, so that a crash leaves one at work.
+            count = max(min(cores, 2), math.ceil(cores / THREADS_PER_PROCESS))
+            stack.enter_context(client.worker_processes(count))
         else:
             stack.enter_context(threadpoolctl.threadpool_limits(1))
             worker = sync(
-                runner.loop, start_worker, scheduler.address, security, scratch, cores, memory
+                runner.loop, start_worker, scheduler.address, plain, scratch, cores, memory
             )
             stack.callback(sync, runner.loop, worker.close, timeout=0.5, executor_wait=False)
-
-        client = Client(
-            scheduler.address, loop=runner.loop, security=security, set_as_default=False
-        )
-        stack.callback(client.close)
         yield client, f"http://{LOOPBACK}:{dashboard_port(scheduler)}"
-
-
-def _threads_each(cores: int) -> list[int]:
-    """At least two processes where there are two cores, so that a crash leaves one at work."""
-    count = max(min(cores, 2), math.ceil(cores / THREADS_PER_PROCESS))
-    return [len(range(first, cores, count)) for first in range(count)]
 
 
 async def _start_scheduler(security: Security, scratch: str) -> Scheduler:
@@ -79,8 +101,7 @@ async def _start_scheduler(security: Security, scratch: str) -> Scheduler:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Port \d+ is already in use")
         scheduler = Scheduler(
-            protocol="tls" if security.require_encryption else "inproc",
-            host=LOOPBACK if security.require_encryption else None,
+            protocol="inproc",
             security=security,
             dashboard=False,
             dashboard_address=f"{LOOPBACK}:{DASHBOARD_PORT}",
@@ -89,3 +110,25 @@ async def _start_scheduler(security: Security, scratch: str) -> Scheduler:
     serve_on_first_request(scheduler)
     await scheduler
     return scheduler
+
+
+async def _open_to_processes(scheduler: Scheduler) -> tuple[str, Security]:
+    """Whoever reaches a scheduler can run code, and loopback is open to the machine's other users.
+
+    So processes talk through TLS, with a key made for this run.
+    """
+    security = Security.temporary()
+    scheduler.connection_args["ssl_context"] = security.get_connection_args("scheduler")[
+        "ssl_context"
+    ]
+    await scheduler.listen(
+        f"tls://{LOOPBACK}:0",
+        allow_offload=False,
+        handshake_overrides=scheduler.connection_args["handshake_overrides"],
+        **security.get_listen_args("scheduler"),
+    )
+    return scheduler.listeners[-1].contact_address, security
+
+
+def _set_status(status: str, dask_worker: Worker) -> None:
+    dask_worker.status = Status[status]

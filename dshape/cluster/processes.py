@@ -28,6 +28,7 @@ logger = logging.getLogger("dshape")
 
 ONE_THREAD_EACH = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 RESTART_SECONDS = 0.1
+POLL_SECONDS = 0.01
 
 
 class _Orders(msgspec.Struct):
@@ -63,7 +64,7 @@ class WorkerProcesses(contextlib.AbstractContextManager["WorkerProcesses"]):
         while not joined():
             if self._exit_code is not None:
                 raise RuntimeError(f"A worker process ended with code {self._exit_code} at start.")
-            time.sleep(0.01)
+            time.sleep(POLL_SECONDS)
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:

@@ -54,7 +54,7 @@ class Resources(Settings):
     ] = None
     processes: Annotated[
         bool | None,
-        Meta(description="Make local workers processes; by default for many cores or images."),
+        Meta(description="Whether local workers are processes; by default where it pays."),
     ] = None
     chunk: Annotated[
         Annotated[int, Meta(ge=1)] | None,

@@ -11,7 +11,7 @@ from dask.delayed import Delayed
 from distributed import KilledWorker
 
 from dshape.arrays import Arrays
-from dshape.errors import InputError
+from dshape.errors import DamagedStore, InputError
 from dshape.inputs.source import Source, Table
 from dshape.inputs.sources import open_source
 from dshape.inputs.tables import open_table
@@ -111,7 +111,14 @@ def complete_segment(
         gone = (row for row, piece in enumerate(pieces[rows]) if not is_current(piece))
         return _Chunk(rows, pieces[rows], dict.fromkeys(gone, (State.GONE, "")))
 
-    chunks = [chunk_at(rows) for rows in missing]
+    with runner.describing(sum(map(length, missing))):
+        _describe_all(runner, segment, reader, [chunk_at(rows) for rows in missing])
+    return outcomes.read()
+
+
+def _describe_all(
+    runner: Runner, segment: Segment, reader: Callable[[], Reader], chunks: list[_Chunk]
+) -> None:
     while chunks:
         readable = any(len(chunk.settled) < length(chunk.rows) for chunk in chunks)
         chunks = _run(runner, segment, reader() if readable else None, chunks)
@@ -123,7 +130,6 @@ def complete_segment(
             )
         for chunk, verdicts in zip(chunks, culprits, strict=True):
             chunk.settled |= verdicts
-    return outcomes.read()
 
 
 def _run(
@@ -172,9 +178,10 @@ def _intact(store: Store, segment: Segment, rows: slice) -> bool:
     outcomes, *others = (
         segment_group(store, segment, k) for k in ("outcomes", "features", "facts")
     )
-    if not outcomes.intact(rows):
+    try:
+        described = outcomes.read(rows)["state"] == State.DESCRIBED
+    except DamagedStore:
         return False
-    described = outcomes.read(rows, names=["state"])["state"] == State.DESCRIBED
     return not described.any() or all(group.intact(rows) for group in others)
 
 

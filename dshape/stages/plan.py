@@ -16,6 +16,28 @@ TASK_SECONDS = 1.0
 """Dask spends about 3 ms on a task."""
 SPARE_NEIGHBORS = 16
 """Kept past the end of each list, so that removing items seldom forces a new search."""
+SPREAD_WORK = 10_000
+"""Images times cores, from which a process for each core repays its start."""
+PROCESS_IMAGES, PROCESS_MEMORY = 500, 2**30
+"""The least that such a process is given."""
+SLOW_IMAGE_SECONDS = 0.02
+"""A view as slow as this spends its time in a library, and its model is best loaded once."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    memory: int
+    """In all; 0 where the cluster states no limit."""
+    processes: int = 1
+    can_spread: bool = False
+
+    def describers(self, job: Job, entries: int) -> int:
+        """How many processes are started only to describe: there, threads wait for the GIL."""
+        count = min(self.cores, entries // PROCESS_IMAGES, self.memory // PROCESS_MEMORY)
+        is_light = not job.reads_table and job.recipe.image_seconds < SLOW_IMAGE_SECONDS
+        pays = is_light and entries * self.cores >= SPREAD_WORK and count > self.processes
+        return count if self.can_spread and pays else 0
 
 
 def default_list_length(items: int) -> int:

@@ -11,8 +11,9 @@ from dask.utils import format_time
 
 from dshape.errors import InputError
 from dshape.job.job import Job
-from dshape.stages.plan import Plan, describe_chunk, make_plan
+from dshape.stages.plan import Machine, Plan, describe_chunk, make_plan
 from dshape.stages.trial import Trial
+from dshape.stages.workload import Workload
 from dshape.store.segments import MAPPED_BYTES
 
 START_SECONDS = 1.5
@@ -31,14 +32,6 @@ LIST_COPIES = {"none": 1.0, "refine": 3.0, "rerank": 6.0}
 """How many copies of all the lists a worker process holds, at the worst moment of each stage."""
 
 SHRINKS = (1, 2, 4, 8, 16)
-
-
-@dataclass(frozen=True)
-class Machine:
-    cores: int
-    memory: int
-    """In all; 0 where the cluster states no limit."""
-    processes: int = 1
 
 
 @dataclass(frozen=True)
@@ -62,11 +55,14 @@ class Projection:
         )
 
 
-def project(job: Job, items: int, trial: Trial, machine: Machine, chunk: int | None) -> Projection:
+def project(
+    job: Job, work: Workload, trial: Trial, machine: Machine, chunk: int | None
+) -> Projection:
     """With the largest tasks that fit. A job that cannot fit is refused, saying what would."""
+    items = work.items(trial.items_per_entry)
 
     def attempt(count: int, shrink: int) -> Projection:
-        return _projection(job, make_plan(job, count, chunk, shrink), trial, machine)
+        return _projection(job, make_plan(job, count, chunk, shrink), work, trial, machine)
 
     for shrink in SHRINKS:
         projection = attempt(items, shrink)
@@ -82,49 +78,56 @@ def project(job: Job, items: int, trial: Trial, machine: Machine, chunk: int | N
     )
 
 
-def _projection(job: Job, plan: Plan, trial: Trial, machine: Machine) -> Projection:
+def _projection(job: Job, plan: Plan, work: Workload, trial: Trial, machine: Machine) -> Projection:
     sizes = [plan.items * size for size in trial.feature_bytes]
     held = sum(size for size in sizes if size <= MAPPED_BYTES)
     lists = 8 * plan.items * plan.list_length
     stored_lists = 1 + 2 * bool(job.recipe.refinement) + 2.5 * bool(job.reranker)
     matrix = 4 * plan.items**2 if plan.name == "stored" else 0
     stage = "rerank" if job.reranker else "refine" if job.recipe.refinement else "none"
-    worker = PROCESS_BYTES + WORKER_BYTES * plan.items + held + LIST_COPIES[stage] * lists
+    described = min(plan.items, work.to_describe(job, trial.items_per_entry))
+    describing = machine.describers(job, described) * (PROCESS_BYTES + WORKER_BYTES * described)
+    describing += machine.cores * _describing_bytes(job, plan, trial)
+    later = machine.processes * (held + LIST_COPIES[stage] * lists)
+    later += machine.cores * _comparing_bytes(plan)
     return Projection(
         plan,
         seconds=START_SECONDS
         + BOOKKEEPING_SECONDS * plan.items
-        + _core_seconds(job, plan, trial) / (EFFICIENCY * machine.cores),
+        + _core_seconds(job, plan, work, trial) / (EFFICIENCY * machine.cores),
         memory=CLIENT_BYTES * plan.items
-        + machine.processes * worker
-        + machine.cores * _task_bytes(job, plan, trial),
+        + machine.processes * (PROCESS_BYTES + WORKER_BYTES * plan.items)
+        + max(describing, later),
         disk=sum(sizes) + plan.items * trial.fact_bytes + matrix + stored_lists * lists,
         scratch=sum(sizes) - held,
         machine=machine,
     )
 
 
-def _core_seconds(job: Job, plan: Plan, trial: Trial) -> float:
-    pairs = plan.items / 2
+def _core_seconds(job: Job, plan: Plan, work: Workload, trial: Trial) -> float:
+    compared = min(plan.items, work.to_compare(job, trial.items_per_entry))
+    pairs = plan.items - compared / 2
     if plan.name == "pruned":
         pairs = min(pairs, PRUNED_PAIRS * plan.items**PRUNED_GROWTH)
     refinement = job.recipe.refinement
     measured = refinement.pairs_per_item(plan.list_length) if refinement else 0
-    return plan.items * (
-        trial.item_seconds
-        + pairs * trial.pair_seconds
-        + measured * trial.costly_seconds
-        + plan.list_length * FOLD_SECONDS
-        + (job.reranker.item_seconds if job.reranker else 0)
+    listing = plan.list_length * FOLD_SECONDS + (job.reranker.item_seconds if job.reranker else 0)
+    return (
+        work.to_describe(job, trial.items_per_entry) * trial.item_seconds
+        + compared * (pairs * trial.pair_seconds + measured * trial.costly_seconds)
+        + (0 if work.is_done(job) else plan.items * listing)
     )
 
 
-def _task_bytes(job: Job, plan: Plan, trial: Trial) -> float:
+def _describing_bytes(job: Job, plan: Plan, trial: Trial) -> float:
     item = sum(trial.feature_bytes)
-    described = 3 * describe_chunk(job, plan.items, max(item, 1), plan.shrink) * (item + 12_288)
+    chunk = describe_chunk(job, plan.items, max(item, 1), plan.shrink)
+    return 0 if job.reads_table else 3 * chunk * (item + 12_288)
+
+
+def _comparing_bytes(plan: Plan) -> float:
     tile = min(plan.tile, plan.items)
-    compared = 12 * tile**2 if plan.name == "stored" else 96 * tile * plan.kept
-    return max(described * (not job.reads_table), compared)
+    return 12 * tile**2 if plan.name == "stored" else 96 * tile * plan.kept
 
 
 def _size(size: float) -> str:

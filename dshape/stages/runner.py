@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import sys
 import uuid
@@ -56,6 +57,8 @@ class Runner:
     client: Client
     store: Store
     monitor: Monitor
+    describing: Callable[[int], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+    """Arranges the cluster for describing so many entries."""
 
     @property
     def cores(self) -> int:

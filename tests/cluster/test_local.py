@@ -18,7 +18,6 @@ from distributed import Client, Security, default_client
 
 from dshape.cluster import connect, resources
 from dshape.cluster.dashboard.server import DASHBOARD_PORT
-from dshape.cluster.local import THREADS_PER_PROCESS, _threads_each
 from dshape.errors import InputError
 from dshape.job.kubernetes import Kubernetes
 from tests.servers.programs import LOOPBACK, free_port, listening_hosts, wait_for
@@ -80,11 +79,18 @@ def test_it_has_the_cores_and_memory_asked_for_and_stays_on_loopback(processes):
         assert listening_hosts(os.getpid()) == {LOOPBACK}
 
 
-@pytest.mark.parametrize("cores", [1, 2, 5, 16, 63])
-def test_processes_share_the_cores_evenly(cores):
-    threads = _threads_each(cores)
-    assert sum(threads) == cores
-    assert max(threads) - 1 <= min(threads) <= max(threads) <= THREADS_PER_PROCESS
+@pytest.mark.slow
+def test_processes_stand_in_for_the_threads_and_then_end():
+    def processes_at_work():
+        return set(client.gather([client.submit(os.getpid, pure=False) for _ in range(20)]))
+
+    with cluster(workers=3) as client:
+        with client.spread(2):
+            assert sorted(client.nthreads().values()) == [1, 2, 3]
+            assert os.getpid() not in (stand_ins := processes_at_work())
+            assert listening_hosts(os.getpid()) == {LOOPBACK}
+        assert processes_at_work() == {os.getpid()}
+        assert not any(map(psutil.pid_exists, stand_ins))
 
 
 def test_it_leaves_the_program_as_it_was(capfd):
@@ -171,8 +177,9 @@ def test_a_crashed_process_is_replaced_and_sees_the_users_modules(tmp_path, monk
         assert (tmp_path / "crashed").exists()
 
         # Another program on this machine does not have the run's key.
+        (address,) = client.run(lambda dask_worker: dask_worker.scheduler.address).values()
         with pytest.raises(OSError, match="TLS certificate does not match"):
-            Client(client.scheduler.address, security=Security.temporary(), timeout=0.5)
+            Client(address, security=Security.temporary(), timeout=0.5)
 
 
 @pytest.mark.slow
