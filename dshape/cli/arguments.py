@@ -1,17 +1,15 @@
 """The command line's grammar. The flags of a job are made from its settings."""
 
 import argparse
-from collections.abc import Sequence
-from typing import Any, NoReturn, get_args, get_type_hints
+from collections.abc import Mapping, Sequence
+from typing import NoReturn
 
-import msgspec
-
+from dshape.cli import setting_flags
 from dshape.errors import InputError
 from dshape.job.options import Options, Resources
 from dshape.settings import Settings
 
 EXPORTS = ("ranks", "names", "neighbors", "distances", "clusters", "duplicates", "outliers")
-_SWITCHES = ("objects", "processes")
 _SOURCE = "a folder, glob, zip or s3:// URL of images; or a file of vectors, distances or outlines"
 _STORE = "a folder or s3:// URL, such as masks.zarr"
 _LABELS = "a file of names and classes; by default each image's folder is its class"
@@ -34,30 +32,20 @@ class _Version(argparse.Action):
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     """`settings` holds the job's flags, as a job file would."""
-    parser = build_parser()
-    if not arguments:
-        parser.parse_args(["--help"])
-    command = parser.commands.choices.get(arguments[0])  # type: ignore[attr-defined]
-    if command and command.epilog:
-        _accept_other_settings(command, arguments)
-        arguments = list(map(_spelled_out, arguments, [*arguments[1:], ""]))
-    parsed = parser.parse_args(arguments)
-    parsed.settings = {}
-    for key, value in vars(parsed).items():
-        if key.startswith("setting:"):
-            *table, name = key.removeprefix("setting:").replace("-", "_").split(".", 1)
-            place = parsed.settings.setdefault(table[0], {}) if table else parsed.settings
-            if not isinstance(place, dict):
-                parser.error(f"--{table[0]} is a table, and takes no value of its own")
-            place[name] = value
+    parser, commands = grammar()
+    command = commands.get(arguments[0]) if arguments else None
+    if command and command.get_default("takes_settings"):
+        arguments = setting_flags.admit_others(command, arguments)
+    parsed = parser.parse_args(arguments or ["--help"])
+    parsed.settings = setting_flags.settings_in(parsed)
     return parsed
 
 
-def build_parser() -> argparse.ArgumentParser:
+def grammar() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """The whole parser, and that of each command."""
     parser = _Parser(prog="dshape", description="Shape-based image retrieval.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    parser.commands = commands  # type: ignore[attr-defined]
 
     def command(name: str, module: str, summary: str, **places: str) -> argparse.ArgumentParser:
         made = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -136,7 +124,7 @@ def build_parser() -> argparse.ArgumentParser:
     view = command("view", "viewing", "browse and query a store in a browser", store=_STORE)
     view.add_argument("--port", type=int, help="on 127.0.0.1 (default: 8765, or a free one)")
     view.add_argument("--labels", metavar="FILE", help=_LABELS)
-    return parser
+    return parser, commands.choices
 
 
 def _switch(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
@@ -146,45 +134,6 @@ def _switch(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
 def _job_flags(parser: argparse.ArgumentParser, *models: type[Settings]) -> None:
     parser.add_argument("--job", metavar="FILE.toml", help="settings; a flag overrides them")
     parser.epilog = _OTHER_SETTINGS if Options in models else "--kubernetes.KEY sets that table."
+    parser.set_defaults(takes_settings=True)
     for model in models:
-        for name, hint in get_type_hints(model, include_extras=True).items():
-            for meta in get_args(hint)[1:]:
-                _setting_flag(parser, name.replace("_", "-"), meta.description)
-
-
-def _setting_flag(parser: argparse.ArgumentParser, name: str, meaning: str) -> None:
-    parser.add_argument(
-        f"--{name}",
-        dest=f"setting:{name}",
-        metavar=name.upper(),
-        type=_value,
-        # A view's setting may be a switch, such as --mirror. That is not known here.
-        **({"nargs": "?", "const": True} if meaning == argparse.SUPPRESS else {}),  # type: ignore[arg-type]
-        default=argparse.SUPPRESS,
-        help=meaning,
-    )
-
-
-def _accept_other_settings(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
-    """Which keys exist depends on the descriptor and the re-ranker, so the job checks them."""
-    flags = (argument[2:].partition("=")[0] for argument in arguments if argument.startswith("--"))
-    for name in filter(None, dict.fromkeys(flags)):
-        try:
-            _setting_flag(parser, name, argparse.SUPPRESS)
-        except argparse.ArgumentError:
-            continue  # It is one of the command's own.
-
-
-def _spelled_out(argument: str, following: str) -> str:
-    """A switch takes the next word only if that is a truth value, and never the SOURCE."""
-    is_switch = argument.startswith("--") and argument[2:].rpartition(".")[2] in _SWITCHES
-    has_value = following.lower() in ("true", "false", "1", "0")
-    return f"{argument}=true" if is_switch and not has_value else argument
-
-
-def _value(text: str) -> Any:
-    """Text stays text, for the setting's own type to read. Only a list needs parsing."""
-    try:
-        return msgspec.json.decode(text) if text.startswith("[") else text
-    except msgspec.DecodeError:
-        raise argparse.ArgumentTypeError(f"{text} is not a list such as [1,2]") from None
+        setting_flags.declare(parser, model)

@@ -9,6 +9,7 @@ from dshape import runs
 from dshape.cli import text
 from dshape.demo import PER_KIND, draw_collection, is_drawn
 from dshape.errors import InputError
+from dshape.results import drawing
 from dshape.results.evaluation import labels_of
 from dshape.results.search import search
 from dshape.results.sheet import Row, result_sheet
@@ -44,4 +45,4 @@ def _draw_gains(snapshot: Snapshot, path: Path) -> None:
         for when, raw in (("before", True), ("after", False)):
             answer = search(snapshot, name, PER_KIND, raw)[0]
             rows.append(Row(f"{name}, {when} re-ranking", answer))
-    result_sheet(snapshot, rows, classes).save(path)
+    drawing.save(result_sheet(snapshot, rows, classes), path)

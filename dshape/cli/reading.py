@@ -6,6 +6,7 @@ import json
 from dshape.cli import text
 from dshape.collection import Collection
 from dshape.locations import absolute
+from dshape.output_files import page_path
 from dshape.results.curves import write_curves
 from dshape.results.evaluation import labels_of
 from dshape.results.search import search, vote
@@ -15,13 +16,14 @@ from dshape.store.store import Store
 
 
 def status(arguments: argparse.Namespace) -> None:
+    report = arguments.report and page_path(arguments.report)
     store = Store(absolute(arguments.store))
     found = status_of(store)
     print(json.dumps(found) if arguments.json else text.status(found))
-    if arguments.report:
+    if report:
         from dshape.cluster.report import write_report
 
-        write_report(progress_of(store), arguments.report)
+        write_report(progress_of(store), report)
 
 
 def query(arguments: argparse.Namespace) -> None:
@@ -51,6 +53,7 @@ def query(arguments: argparse.Namespace) -> None:
 
 
 def evaluate(arguments: argparse.Namespace) -> None:
+    plot = arguments.plot and page_path(arguments.plot)
     curves = {}
     for store in [arguments.store, *arguments.others]:
         collection = Collection(store, trust=arguments.trust)
@@ -61,8 +64,8 @@ def evaluate(arguments: argparse.Namespace) -> None:
         curves[title] = scores["raw"]["curve"]
         if job["rerank"] != "none":
             curves[f"{title} + {job['rerank']}"] = scores["reranked"]["curve"]
-    if arguments.plot:
-        write_curves(arguments.plot, curves)
+    if plot:
+        write_curves(plot, curves)
 
 
 def export(arguments: argparse.Namespace) -> None:

@@ -56,7 +56,8 @@ def submit(arguments: argparse.Namespace) -> None:
     switches = [f"--{name}" for name in ("replace", "trust") if getattr(arguments, name)]
     command = [arguments.source, arguments.store, *switches]
     if arguments.dry_run:
-        sys.stdout.write(kubernetes.preview(command, text, where.kubernetes))
+        # As bytes: kubectl reads UTF-8, whatever the console's encoding.
+        sys.stdout.buffer.write(kubernetes.preview(command, text, where.kubernetes))
     else:
         print(kubernetes.submit(command, text, where.kubernetes))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from distributed import Client
 
-from dshape.cluster.dashboard.server import PAGE
+from dshape.cluster.dashboard.server import PAGE, address_of
 from dshape.cluster.local import local_cluster
 from dshape.cluster.logs import dask_silenced
 from dshape.cluster.remote import client_at
@@ -34,6 +34,7 @@ def connect(
     if client is not None:
         yield client
         return
+    dashboard: str | None
     with dask_silenced(), contextlib.ExitStack() as stack:
         if cluster == "local":
             client, dashboard = stack.enter_context(local_cluster(workers, memory, processes))
@@ -44,6 +45,7 @@ def connect(
             client = stack.enter_context(client_at(address))
         else:
             client = stack.enter_context(client_at(cluster))
-            dashboard = client.dashboard_link.removesuffix("/status")
-        logger.info("Dashboard: %s/%s", dashboard, PAGE)
+            dashboard = address_of(client)
+        if dashboard:
+            logger.info("Dashboard: %s/%s", dashboard, PAGE)
         yield client

@@ -1,15 +1,15 @@
 """Precision against recall, as a page that needs no network."""
 
-import os
 from collections.abc import Mapping
 from itertools import cycle, product
+from pathlib import Path
 from typing import Any
 
+from dshape.output_files import write_text
 from dshape.results.scores import Curve
-from dshape.results.writing import format_of, output_path, replacing
 
 
-def write_curves(path: str | os.PathLike[str], curves: Mapping[str, Curve]) -> None:
+def write_curves(path: Path, curves: Mapping[str, Curve]) -> None:
     """A line for each title. Titles are drawn on the canvas, so they never become markup."""
     from bokeh.embed import file_html
     from bokeh.models import ColumnDataSource, HelpTool, HoverTool, Range1d
@@ -44,8 +44,4 @@ def write_curves(path: str | os.PathLike[str], curves: Mapping[str, Curve]) -> N
             tooltips=[("recall", "@recall{0.00}"), ("precision", "@precision{0.000}")],
         )
     )
-    page = file_html(plot, "inline", title="Precision against recall")
-    target = output_path(path)
-    format_of(target, (".html", ".htm"))
-    with replacing(target) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_text(path, file_html(plot, "inline", title="Precision against recall"))

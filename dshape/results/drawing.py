@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageFont
 
 from dshape.arrays import Array
 from dshape.errors import InputError
-from dshape.results.writing import format_of, output_path, replacing
+from dshape.output_files import format_of, output_path, replacing
 
 INK, QUIET, RULE = "#1d2129", "#666e7c", "#d3d7de"
 BLUE, ORANGE, GREEN, RED = "#3b63e0", "#e8830c", "#1f9254", "#d93a3a"
@@ -24,7 +24,7 @@ FINE = 3
 @functools.cache
 def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """Pillow's own font has no accented letters, which names have."""
-    for name in ("DejaVuSans.ttf", "Arial.ttf"):
+    for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):  # Linux, macOS, Windows
         with contextlib.suppress(OSError):
             return ImageFont.truetype(name, size)
     return ImageFont.load_default(size)

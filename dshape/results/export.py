@@ -9,6 +9,7 @@ import numpy as np
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
 from dshape.job.layers import unknown
+from dshape.output_files import format_of, output_path
 from dshape.results import writing
 from dshape.results.rankings import matrix_bands, ranked
 from dshape.results.snapshot import Snapshot
@@ -34,7 +35,7 @@ def export(
         raise InputError(f"k is {k}, and must be at least 1")
     if threshold is not None and not (what == "duplicates" and threshold >= 0):
         raise InputError("a threshold is for duplicates, and is a distance of 0 or more")
-    target = writing.output_path(path)
+    target = output_path(path)
     if any(target.resolve() == Path(o.source).resolve() for o in snapshot.generation.origins):
         raise InputError(f"{path} is a source of the collection; choose another name")
     if target.resolve().is_relative_to(Path(snapshot.store.location).resolve()):
@@ -44,7 +45,7 @@ def export(
 
 
 def _names(snapshot: Snapshot, path: Path, _k: int | None, _raw: bool) -> None:
-    if writing.format_of(path, (".txt", *writing.TABLE_FORMATS)) != ".txt":
+    if format_of(path, (".txt", *writing.TABLE_FORMATS)) != ".txt":
         writing.write_table(path, [{"name": name_column(snapshot), "id": snapshot.items["id"]}])
     else:
         writing.write_lines(path, snapshot.names)
@@ -91,7 +92,7 @@ def _duplicates(
 ) -> None:
     from dshape.results.duplicates import duplicates
 
-    writing.format_of(path, writing.TABLE_FORMATS)
+    format_of(path, writing.TABLE_FORMATS)
     names, found = name_column(snapshot), duplicates(snapshot, threshold)
     table = {
         "group": found["group"],

@@ -1,44 +1,17 @@
 """Writes arrays and tables a chunk at a time, in the format that the file's extension names."""
 
 import contextlib
-import os
-import shutil
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
-from dshape.locations import absolute, is_remote
+from dshape.output_files import format_of, replacing, write_text
 
 ARRAY_FORMATS = (".npy", ".zarr", ".txt", ".csv")
 TABLE_FORMATS = (".csv", ".parquet")
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, which takes the place of `path` only when it is complete."""
-    if path.is_dir() and not _is_exported_array(path):
-        raise InputError(f"{path} is a folder with other things in it; choose another name")
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        if path.is_dir():
-            shutil.rmtree(path)
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            draft.unlink()
-
-
-def _is_exported_array(folder: Path) -> bool:
-    return {child.name for child in folder.iterdir()} in ({"zarr.json", "c"}, set())
 
 
 def write_array(path: Path, shape: tuple[int, int], dtype: type, bands: Iterable[Array]) -> None:
@@ -106,17 +79,4 @@ def write_lines(path: Path, lines: list[str]) -> None:
     for line in lines:
         if "\n" in line or "\r" in line:
             raise InputError(f"the name {line!r} has a line break; export names as .csv instead")
-    with replacing(path) as draft:
-        draft.write_text("".join(f"{line}\n" for line in lines), "utf-8", newline="\n")
-
-
-def output_path(path: str | os.PathLike[str]) -> Path:
-    if is_remote(path):
-        raise InputError("results are written to disk; give a path, and copy the file to S3")
-    return Path(absolute(path))
-
-
-def format_of(path: Path, allowed: tuple[str, ...]) -> str:
-    if path.suffix.lower() not in allowed:
-        raise InputError(f"cannot tell the format of {path.name}; end it in {', '.join(allowed)}")
-    return path.suffix.lower()
+    write_text(path, "".join(f"{line}\n" for line in lines))

@@ -10,8 +10,8 @@ import numpy as np
 
 from dshape.arrays import Array
 from dshape.errors import InputError, UnusableImage
-from dshape.inputs.images import Flag
 from dshape.inputs.listing import item_name
+from dshape.inputs.segmentation_settings import Flag
 from dshape.results.alignment import align
 from dshape.results.evaluation import LabelSource, labels_of
 from dshape.results.search import Answer, of_features, of_members, vote

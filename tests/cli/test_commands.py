@@ -7,7 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dshape.cli.arguments import parse
+from dshape.cli.arguments import EXPORTS, parse
+from dshape.cli.setting_flags import SWITCHES
+from dshape.descriptors.catalogue import RECIPES, VIEWS
+from dshape.job.job import resolve
+from dshape.reranking.catalogue import RERANKERS
+from dshape.results import export
 from tests.collections import shape, write_shapes
 
 
@@ -63,6 +68,9 @@ def test_unusable_images_are_skipped_and_listed(cli, tmp_path, broken, status):
         (["run", "junk", "junk/a.png"], "not a dshape store"),
         (["run", "junk", "store", "--names"], "expected one argument"),
         (["run", "junk", "store", "--cfd", "1", "--cfd.points", "3"], "is a table"),
+        (["run", "junk", "store", "--cfd.points", "3", "--cfd", "1"], "--cfd is a table"),
+        (["status", "store", "--report", "junk/a.png"], "end it in .html"),
+        (["evaluate", "store", "--plot", "junk/a.png"], "end it in .html"),
         (["run", "junk"], "STORE"),
         (["status", "junk"], "not a dshape store"),
         (["query", "store", "a.png"], "no dshape store"),
@@ -104,12 +112,33 @@ def test_a_script_needs_no_main_guard(shapes, tmp_path):
         ("--objects masks store", {"objects": "true"}),
         ("masks --processes store", {"processes": "true"}),
         ("--segmentation.objects masks store", {"segmentation": {"objects": "true"}}),
+        ("--mirror masks store", {"mirror": "true"}),
+        ("masks --cfd.mirror store --points 256", {"cfd": {"mirror": "true"}, "points": "256"}),
+        ("masks store --my-switch", {"my_switch": True}),
         ("--objects false masks store", {"objects": "false"}),
     ],
 )
 def test_a_switch_may_stand_anywhere(line, settings):
     parsed = parse(["run", *line.split()])
     assert (parsed.source, parsed.store, parsed.settings) == ("masks", "store", settings)
+
+
+def test_the_grammar_knows_every_switch_and_export():
+    jobs = [{"descriptor": name} for name in (*VIEWS, *RECIPES)]
+    jobs += [{"rerank": name} for name in RERANKERS]
+    tables = [table for job in jobs for table in resolve(job)[0].record.values()]
+    values = [pair for table in tables if isinstance(table, dict) for pair in table.items()]
+    assert {name for name, value in values if isinstance(value, bool)} <= set(SWITCHES)
+    assert tuple(export.EXPORTS) == EXPORTS
+
+
+def test_a_report_is_saved_whole_or_not_at_all(cli, collection, tmp_path):
+    report = tmp_path / "new" / "report.html"
+    assert cli("status", collection.location, "--report", report).status == 0
+    assert "48 items" in report.read_text("utf-8")
+    refused = cli("status", collection.location, "--report", report / "inside.html")
+    assert (refused.status, list(report.parent.iterdir())) == (2, [report])
+    assert "cannot write" in refused.err
 
 
 def test_output_outlasts_an_error_and_a_narrow_encoding(run, tmp_path):

@@ -11,7 +11,6 @@ from dshape.cluster import dashboard
 from dshape.cluster.dashboard.page import MOST_BARS, size_bars
 from dshape.cluster.local import local_cluster
 from dshape.cluster.report import write_report
-from dshape.errors import InputError
 from dshape.progress import TOPIC, Progress, Skipped, StageProgress
 
 ODD_NAME = "</script><img src=x onerror=alert(1)> $$x^2$$ & {{ 1 + 1 }}.png"
@@ -54,11 +53,6 @@ def test_bars_count_every_cluster_once(clusters):
     bars = size_bars(list(clusters.items()))
     assert sum(bars["clusters"]) == sum(clusters.values())
     assert len(bars["clusters"]) <= MOST_BARS
-
-
-def test_a_report_that_cannot_be_written_says_so(tmp_path):
-    with pytest.raises(InputError, match="Cannot write"):
-        write_report(Progress(store="a.zarr"), tmp_path / "missing" / "report.html")
 
 
 def test_other_web_sites_cannot_open_the_dashboards_socket():

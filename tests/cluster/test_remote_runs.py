@@ -23,7 +23,8 @@ def test_relative_paths_work_from_any_directory(dask_processes, images, local_ra
     if tls:
         refusal = dshape(*words, *MANY_TASKS, cwd=tmp_path, status=2).stderr
         assert re.fullmatch(r"dshape: Cannot connect .*distributed\.comm\.tls.*\n", refusal)
-    dshape(*words, *MANY_TASKS, cwd=tmp_path, variables=remote.variables)
+    ran = dshape(*words, *MANY_TASKS, cwd=tmp_path, variables=remote.variables)
+    assert "Dashboard" not in ran.stderr
     assert ranks(tmp_path / "a.zarr") == local_ranks
 
 

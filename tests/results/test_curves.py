@@ -2,7 +2,6 @@ from html.parser import HTMLParser
 
 import pytest
 
-from dshape.errors import InputError
 from dshape.results.curves import write_curves
 
 CURVE = {"recall": [0.5, 1.0], "precision": [0.875, 0.25]}
@@ -33,8 +32,3 @@ def test_a_browser_draws_the_titles_as_typed(tmp_path, browser):
     browser.get_by_text(MARKUP, exact=True).or_(browser.locator("canvas")).first.wait_for()
     browser.screenshot(path=tmp_path / "curves.png")
     assert browser.locator("img").count() == 0
-
-
-def test_html_is_not_written_under_another_extension(tmp_path):
-    with pytest.raises(InputError, match=r"end it in \.html"):
-        write_curves(tmp_path / "curves.png", {"raw": CURVE})

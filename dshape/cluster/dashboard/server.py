@@ -4,6 +4,7 @@ Bokeh takes as long to import as a small run takes in all, so it is imported onl
 has asked for it.
 """
 
+import contextlib
 import logging
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,14 @@ def install(client: Client) -> None:
         client.run_on_scheduler(_add_page)
     except Exception as error:  # No fault of the dashboard's is worth a run.
         logger.warning("The dashboard has no dshape page: %s", error)
+
+
+def address_of(client: Client) -> str | None:
+    """The dashboard's, if there is one. Dask also gives a link where it serves no pages."""
+    with contextlib.suppress(Exception):  # A scheduler without dshape is refused soon after.
+        if client.run_on_scheduler(_has_dashboard):
+            return str(client.dashboard_link).removesuffix("/status")
+    return None
 
 
 def dashboard_port(scheduler: Scheduler) -> int:
@@ -66,9 +75,16 @@ class _Loader(web.Application):
         return super().find_handler(request, **keywords)
 
 
+def _dashboards(scheduler: Scheduler) -> list[Any]:
+    return [app for app in scheduler.http_application.applications if hasattr(app, "app_paths")]
+
+
+def _has_dashboard(dask_scheduler: Scheduler) -> bool:
+    return bool(_dashboards(dask_scheduler))
+
+
 def _add_page(dask_scheduler: Scheduler) -> None:
-    routes = dask_scheduler.http_application
-    dashboards = [app for app in routes.applications if hasattr(app, "app_paths")]
+    dashboards = _dashboards(dask_scheduler)
     if not dashboards or any(f"/{PAGE}" in app.app_paths for app in dashboards):
         return
 
@@ -79,7 +95,7 @@ def _add_page(dask_scheduler: Scheduler) -> None:
     application = BokehApplication(
         {f"/{PAGE}": _fill}, dask_scheduler, prefix=dashboards[0].prefix, template_variables=menu
     )
-    routes.add_application(application)
+    dask_scheduler.http_application.add_application(application)
     application.initialize(dask_scheduler.loop)
     application.start()
     menu["pages"].insert(0, PAGE)

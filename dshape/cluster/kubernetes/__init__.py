@@ -5,9 +5,9 @@ from importlib.util import find_spec
 from dshape.errors import InputError
 
 if find_spec("dask_kubernetes") is None:
-    raise InputError("Kubernetes needs an extra: pip install 'dshape[kubernetes]'")
+    raise InputError('Kubernetes needs an extra: run `pip install ".[kubernetes]"` in a clone.')
 
 from dshape.cluster.kubernetes.lifetime import submit, temporary_cluster
-from dshape.cluster.kubernetes.specs import manifest, preview
+from dshape.cluster.kubernetes.specs import preview
 
-__all__ = ["manifest", "preview", "submit", "temporary_cluster"]
+__all__ = ["preview", "submit", "temporary_cluster"]

@@ -68,11 +68,11 @@ def manifest(arguments: list[str], job_toml: str, settings: Kubernetes) -> Spec:
     }
 
 
-def preview(arguments: list[str], job_toml: str, settings: Kubernetes) -> str:
+def preview(arguments: list[str], job_toml: str, settings: Kubernetes) -> bytes:
     """All that `submit` would create, as YAML that `kubectl apply` takes."""
     job = manifest(arguments, job_toml, settings)
     objects = [job, *companions(job, settings)]
-    return "---\n".join(msgspec.yaml.encode(spec).decode() for spec in objects)
+    return b"---\n".join(map(msgspec.yaml.encode, objects))
 
 
 def cluster_manifest(settings: Kubernetes, dashboard_port: int) -> Spec:
@@ -129,7 +129,7 @@ def _cluster_spec(name: str, settings: Kubernetes, dashboard_port: int) -> Spec:
         "env": _dask_variables(scheduler_config),
         "resources": _resources(1, settings.scheduler_memory),
     }
-    # One process a pod: the operator scales down by the worker's name, which must be the pod's.
+    # One process a pod: to scale down, the operator deletes the Deployment of the worker's name.
     worker_container = worker["spec"]["containers"][0] | {
         "args": [
             *("dask", "worker", "--name", "$(DASK_WORKER_NAME)", "--no-dashboard"),

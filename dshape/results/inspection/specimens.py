@@ -8,8 +8,9 @@ from PIL import Image
 
 from dshape.arrays import Array, Arrays
 from dshape.errors import UnusableImage
-from dshape.inputs.images import Flag, ImageFile, Picture, decode
+from dshape.inputs.images import ImageFile, Picture, decode
 from dshape.inputs.imaging.decoding import EncodedImage, WideTiff, open_image
+from dshape.inputs.segmentation_settings import Flag
 from dshape.inputs.source import Source
 from dshape.job.job import Job
 from dshape.results import drawing
