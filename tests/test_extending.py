@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import dshape
+from dshape.demo import draw_collection
 from tests.collections import computed
+from tests.manual import ROOT, examples
 
 MODULE = """
 import dshape
@@ -18,6 +20,39 @@ class Rough(dshape.VectorView):
     def vector(self, image):
         return image.grey(self.side)
 """
+
+
+@pytest.fixture
+def manuals_modules(tmp_path, monkeypatch):
+    """The manual's two modules, and 72 drawn shapes of 12 kinds."""
+    modules = [example for example in examples(ROOT / "docs/extending.md") if example.file]
+    for module in modules:
+        assert len(module.code.splitlines()) < 40
+        (tmp_path / module.file).write_text(module.code, "utf-8")
+    draw_collection(tmp_path / "shapes", per_kind=6)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for module in modules:
+        sys.modules.pop(module.file.removesuffix(".py"), None)
+
+
+@pytest.mark.usefixtures("manuals_modules")
+def test_the_manuals_view_and_re_ranker_do_their_work(run):
+    own = {"descriptor": "rings:Rings", "rerank": "scaling:LocalScaling"}
+    collection = run("shapes", "stored", **own)
+    scores = collection.evaluate()
+    assert min(scores["raw"]["map"], scores["reranked"]["map"]) > 0.4  # By chance it is 0.25.
+    cohesion = collection.status()["cohesion"]
+    assert cohesion[-1] > cohesion[0]
+    assert collection.query("shapes/gear/gear-01.png", k=1).name[0] == "gear/gear-01.png"
+
+    ranks = collection.dataset.neighbors.values[:, :10]
+    for plan in ("streamed", "pruned"):
+        other = run("shapes", plan, plan=plan, chunk=20, neighbors=72, **own)
+        assert (other.dataset.neighbors.values[:, :10] == ranks).mean() > 0.95
+    matrix = dshape.pairwise(dshape.describe("shapes", descriptor=own["descriptor"]))
+    assert (dshape.rerank(matrix, own["rerank"]).ranks[:, :10] == ranks).all()
 
 
 @pytest.mark.parametrize("processes", [False, True])
