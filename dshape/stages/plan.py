@@ -100,11 +100,12 @@ def make_plan(job: Job, items: int, chunk: int | None, shrink: int = 1) -> Plan:
         name = "stored" if items <= STORED_ITEMS else "streamed" if streamed else "pruned"
     side = math.sqrt(TASK_SECONDS / seconds)
     tile = _within(math.ceil(items / 4), side / 5, min(side, 2048 if name == "stored" else 8192))
+    tiles = math.ceil(items / max(1, tile // shrink))
     return Plan(
         name,
         items,
         list_length(job, items),
-        tile=chunk or max(1, tile // shrink),
+        tile=chunk or math.ceil(items / tiles),  # all alike: Zarr pads the last to full size
         refine_chunk=chunk or _within(math.ceil(items / 8), 64, max(1024, items / 256)),
         rerank_chunk=chunk or _within(math.ceil(items / 16), 4096, 32_768 / shrink),
         shrink=shrink,
