@@ -2,7 +2,9 @@
 
 import contextlib
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,9 +40,10 @@ def _as_text(values: Array, separator: str) -> bytes:
     import pyarrow
     import pyarrow.compute
 
-    numbers = pyarrow.array(values.ravel()).cast(pyarrow.large_string())
-    rows = pyarrow.LargeListArray.from_arrays(np.arange(len(values) + 1) * values.shape[1], numbers)
-    lines = pyarrow.compute.binary_join(rows, pyarrow.scalar(separator, pyarrow.large_string()))
+    numbers = _arrow(values.ravel()).cast(pyarrow.large_string())
+    starts = _arrow(np.arange(len(values) + 1) * values.shape[1])
+    rows = pyarrow.LargeListArray.from_arrays(starts, numbers)
+    lines = pyarrow.compute.binary_join(rows, _arrow(np.array([separator], object))[0])
     return "".join(f"{line}\n" for line in lines.to_pylist()).encode()
 
 
@@ -61,18 +64,31 @@ def write_table(path: Path, parts: Iterable[Arrays]) -> None:
             writer.write_table(table)
 
 
-def _column(array: Array, for_spreadsheets: bool) -> object:
-    import pyarrow
+def _column(array: Array, for_spreadsheets: bool) -> Any:
     import pyarrow.compute
 
     if array.dtype != object:
-        return array
-    text = pyarrow.array(array, pyarrow.string())
+        return _arrow(array)
+    text = _arrow(array).cast(pyarrow.string())
     # A spreadsheet would run `=1+1.png` as a formula; after an apostrophe it is text.
     formula = r"^([=+\-@\t\r])"
     return (
         pyarrow.compute.replace_substring_regex(text, formula, r"'\1") if for_spreadsheets else text
     )
+
+
+def _arrow(values: Array) -> Any:
+    """As `pyarrow.array`, which imports pandas, and so takes longer than a small export."""
+    import pyarrow
+
+    if values.dtype == object:
+        texts = [text.encode() for text in values.tolist()]
+        starts = np.cumsum(np.fromiter(chain([0], map(len, texts)), np.int64))
+        kind, buffers = pyarrow.large_string(), [starts, b"".join(texts)]
+    else:
+        assert values.dtype.kind in "iuf"  # Arrow lays these out as numpy does.
+        kind, buffers = pyarrow.from_numpy_dtype(values.dtype), [np.ascontiguousarray(values)]
+    return pyarrow.Array.from_buffers(kind, len(values), [None, *map(pyarrow.py_buffer, buffers)])
 
 
 def write_lines(path: Path, lines: list[str]) -> None:
