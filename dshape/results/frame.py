@@ -15,16 +15,16 @@ def as_frame(
     snapshot: Snapshot, answers: Sequence[Answer], classes: Sequence[str | None]
 ) -> pandas.DataFrame:
     columns = ["query", "rank", "name", "distance", "label", "vote"]
-    rows = []
+    rows, is_labelled = [], any(classes)
     for answer in answers:
-        winner, _ = vote(answer, classes) or (None, 0.0)
+        winner, _ = (is_labelled and vote(answer, classes)) or (None, 0.0)
         found = zip(answer.neighbors.tolist(), answer.distances.tolist(), strict=True)
         rows += [
             (answer.query, rank, snapshot.names[position], distance, classes[position], winner)
             for rank, (position, distance) in enumerate(found, 1)
         ]
-    frame = pandas.DataFrame(rows, columns=columns)
-    frame = frame if any(classes) else frame.drop(columns=["label", "vote"])
+    shown = len(columns) if is_labelled else columns.index("label")
+    frame = pandas.DataFrame([row[:shown] for row in rows], columns=columns[:shown])
 
     def as_html() -> str | None:
         from dshape.results.sheet import gallery

@@ -26,7 +26,12 @@ def continued(lists: Arrays, tile: Array, numbers: Array, positions: Array, dept
     candidates = pack(tile, numbers)
     np.put_along_axis(candidates, lists["neighbors"], NOTHING, axis=1)
     candidates.sort(axis=1)
-    distances, rest = unpack(candidates[:, : depth - lists["neighbors"].shape[1]])
+    return lengthened(lists, candidates[:, : depth - lists["neighbors"].shape[1]], positions)
+
+
+def lengthened(lists: Arrays, candidates: Array, positions: Array) -> Arrays:
+    """The lists, and then the sorted candidates."""
+    distances, rest = unpack(candidates)
     lifted = past(distances, lists["distances"][:, -1:], distances[:, :1])
     return {
         "neighbors": np.hstack([lists["neighbors"], positions[rest]]),

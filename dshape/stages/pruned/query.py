@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from dshape.arrays import Array, Arrays, count, slices, take
-from dshape.candidates import unpack
 from dshape.stages.corpus import Corpus
 from dshape.stages.pruned.cells import nearest_centres
 from dshape.stages.pruned.index import load_cells, signatures_of
@@ -30,7 +29,7 @@ class Finder:
     keys: Array
     queries: int
     depth: int
-    """How many items each query needs."""
+    """How many items each query needs, at most all."""
 
     @property
     def patience(self) -> int:
@@ -47,13 +46,9 @@ class Finder:
         )
         return rows.peek(positions, self.keys[positions])
 
-    def dense_rows(self, queries: Arrays) -> Array:
-        """Rows of the matrix, by position, that are infinite but for the nearest items."""
-        rows = np.full((count(queries), self.corpus.count), np.inf, np.float32)
-        for one in slices(len(rows), 1):
-            distances, numbers = unpack(self._nearest(take(queries, one)))
-            rows[one, self.corpus.numbering.positions[numbers]] = distances
-        return rows
+    def nearest(self, queries: Arrays) -> Array:
+        """Each query's `depth` best candidates."""
+        return np.vstack([self._nearest(take(queries, one)) for one in slices(count(queries), 1)])
 
     def _nearest(self, query: Arrays) -> Array:
         corpus, cells = self.corpus, load_cells(self.cells)
@@ -64,7 +59,8 @@ class Finder:
             return corpus.recipe.pairs(query, found, np.zeros_like(j), j, corpus.statistics)
 
         signature, owner = signatures_of(corpus, query), np.array([OUTSIDER])
-        depth = min(self.depth, corpus.count)
         cell = nearest_centres(signature, cells.centres)[0]
-        seeds = compared(owner, cells.propose(signature, cell, max(depth, LEAST_SEEDS)), distance)
-        return Walker(links, distance).walk(owner, np.sort(seeds), self.patience, depth)
+        seeds = compared(
+            owner, cells.propose(signature, cell, max(self.depth, LEAST_SEEDS)), distance
+        )
+        return Walker(links, distance).walk(owner, np.sort(seeds), self.patience, self.depth)
