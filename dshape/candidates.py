@@ -33,6 +33,15 @@ def best(parts: list[Array], kept: int) -> Array:
     return np.ascontiguousarray(joined[:, :kept])
 
 
+def filled_up(candidates: Array) -> Array:
+    """Sorted rows in which the last candidate stands in for `NOTHING`.
+
+    What lay past a list that removals have shortened is unknown, and this keeps farther items out.
+    """
+    ends = np.maximum((candidates != NOTHING).sum(axis=1, keepdims=True) - 1, 0)
+    return np.take_along_axis(candidates, np.minimum(np.arange(candidates.shape[1]), ends), axis=1)
+
+
 def in_order(numbers: Array, distances: Array, length: int) -> tuple[Array, Array]:
     """The numbers and distances of the `length` nearest, of one list or of each row."""
     found, nearest = unpack(np.sort(pack(distances, numbers))[..., :length])

@@ -82,6 +82,8 @@ def resolve(
                 "pass --trust (trust=True in Python) to let dshape import it"
             )
         chosen.setdefault(key, name or getattr(defaults, key))
+    if chosen["rerank"] is None:
+        chosen["rerank"] = "none"
     descriptor = find_descriptor(chosen["descriptor"])
     reranker = find_reranker(chosen["rerank"])
     segmentation = Component("segmentation", Segmentation, {})

@@ -9,7 +9,7 @@ import numpy as np
 from dshape.arrays import Array, Arrays, slices
 from dshape.candidates import NOTHING, best, pack, unpack
 from dshape.descriptors.refinement import Refinement
-from dshape.stages.compare import Earlier
+from dshape.stages.earlier import Earlier
 from dshape.stages.ranking import Ranking
 from dshape.store.group import Group
 

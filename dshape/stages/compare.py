@@ -4,13 +4,13 @@ import functools
 import itertools
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dshape.arrays import Array, slices
 from dshape.stages.corpus import Corpus
+from dshape.stages.earlier import Earlier
 from dshape.stages.runner import Runner, length, task
 from dshape.store.group import Group
 
@@ -18,21 +18,6 @@ if TYPE_CHECKING:
     import dask.array
 
 Block = Callable[[slice, slice], Array]
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """What the last generation knows of this one's first `known` items."""
-
-    group: Group
-    """Its matrix, or its lists."""
-    old_positions: Group
-    known: int
-
-    @property
-    def positions(self) -> Array:
-        group = self.old_positions
-        return group.store.keep("old positions", group.read, group.name)["old_position"]
 
 
 def lazy_matrix(block: Block, items: int, tile: int, name: str) -> "dask.array.Array":

@@ -31,6 +31,11 @@ class Piece(NamedTuple):
     part: str = ""
 
 
+def nested(names: Iterable[str]) -> list[str]:
+    """From a file's name, its page and its object: the full name of each."""
+    return list(itertools.accumulate(names, "{}#{}".format))
+
+
 class State(enum.IntEnum):
     DESCRIBED = 0
     SKIPPED = 1

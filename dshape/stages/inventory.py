@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -16,7 +15,7 @@ from dshape.fingerprint import fingerprint
 from dshape.inputs.source import Table
 from dshape.job.job import Job
 from dshape.stages.describe import Reader, complete_segment
-from dshape.stages.describing import Piece, State
+from dshape.stages.describing import Piece, State, nested
 from dshape.stages.runner import Runner
 from dshape.store.group import Group
 from dshape.store.manifest import Origin, Segment
@@ -87,7 +86,7 @@ class Inventory:
         """Of its file, its page and its object, as far as it has them. The last is its own."""
         if not piece.part or self._job.reads_table:
             return [piece.name]
-        return list(itertools.accumulate([piece.name, *piece.part.split("#")], "{}#{}".format))
+        return nested([piece.name, *piece.part.split("#")])
 
     def stock(self, origin: Origin) -> Shelf:
         listed = self._listed(origin)

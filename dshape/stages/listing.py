@@ -1,6 +1,5 @@
 """How `run`, `add` and `remove` change the origins of a collection."""
 
-import itertools
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -9,7 +8,7 @@ import numpy as np
 from dshape.errors import DamagedStore, InputError
 from dshape.inputs.listing import item_name
 from dshape.job.layers import unknown
-from dshape.stages.describing import Piece
+from dshape.stages.describing import Piece, nested
 from dshape.stages.inventory import load_pieces, save_pieces
 from dshape.store.group import Group
 from dshape.store.manifest import Generation, Origin
@@ -67,7 +66,7 @@ def _names_from(store: Store, last: Generation, source: str) -> list[str]:
 
 def _wholes(name: str) -> list[str]:
     """An item's name, and those of the file and the page that it may be a part of."""
-    return list(itertools.accumulate(name.split("#"), "{}#{}".format))
+    return nested(name.split("#"))
 
 
 def after_add(store: Store, last: Generation, source: str, pieces: Sequence[Piece]) -> Origins:

@@ -12,9 +12,10 @@ from dshape.fingerprint import fingerprint
 from dshape.job.job import Job
 from dshape.progress import Skipped
 from dshape.stages.amend import amend, is_worth_amending
-from dshape.stages.compare import Earlier, store_matrix
+from dshape.stages.compare import store_matrix
 from dshape.stages.corpus import Corpus
 from dshape.stages.describe import SHOWN_SKIPS
+from dshape.stages.earlier import Earlier
 from dshape.stages.fit import fit, has_outgrown, sample_positions
 from dshape.stages.inventory import Inventory
 from dshape.stages.items import Items, settle_items

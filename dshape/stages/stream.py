@@ -16,10 +16,11 @@ import numpy as np
 from dask.delayed import Delayed
 
 from dshape.arrays import Array, Arrays, slices
-from dshape.candidates import NOTHING, best, pack, unpack
+from dshape.candidates import NOTHING, best, filled_up, unpack
 from dshape.fingerprint import fingerprint
-from dshape.stages.compare import Earlier, pair_count
+from dshape.stages.compare import pair_count
 from dshape.stages.corpus import Corpus
+from dshape.stages.earlier import Earlier
 from dshape.stages.nearest import Nearest, as_lists, without_self
 from dshape.stages.plan import Plan
 from dshape.stages.rank import search_rows
@@ -201,11 +202,7 @@ def _running(candidates: Array) -> Arrays:
 
 
 def _seed(corpus: Corpus, plan: Plan, earlier: Earlier, target: Group, rows: slice) -> None:
-    """Begin from the last generation's lists, less the items that have gone.
-
-    Nothing is known of what lay past a shortened list, so its last candidate is repeated to fill
-    it, which keeps farther ones out. A list that gets too short is searched anew.
-    """
+    """Begin from the last generation's lists. One that has got too short is searched anew."""
     candidates = np.full((length(rows), plan.kept), NOTHING)
     numbers = corpus.numbering.numbers
     if len(old_rows := earlier.positions[rows]):
@@ -213,15 +210,9 @@ def _seed(corpus: Corpus, plan: Plan, earlier: Earlier, target: Group, rows: sli
         neighbors, distances = (
             lists[k][old_rows - old_rows[0], 1:] for k in ("neighbors", "distances")
         )
-        new_position = np.full(earlier.group.rows, -1)
-        new_position[earlier.positions] = np.arange(earlier.known)
-        moved = new_position[neighbors]
-        gone = (moved < 0) | (np.diff(neighbors, axis=1, prepend=-1) == 0)
-        kept = best([np.where(gone, NOTHING, pack(distances, numbers[moved]))], plan.kept)
-        left = np.minimum((~gone).sum(axis=1), plan.kept)
-        last = np.minimum(np.arange(plan.kept), np.maximum(left[:, None] - 1, 0))
-        candidates[: len(kept)] = np.take_along_axis(kept, last, axis=1)
-        if len(short := np.flatnonzero(left < plan.list_length - 1)):
+        kept = best([earlier.candidates(neighbors, distances, numbers)], plan.kept)
+        candidates[: len(kept)] = filled_up(kept)
+        if len(short := np.flatnonzero((kept != NOTHING).sum(axis=1) < plan.list_length - 1)):
             own = short + rows.start
             columns = slices(earlier.known, 8 * BLOCK)
             tile_at = functools.partial(corpus.block, own)

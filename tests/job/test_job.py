@@ -93,3 +93,7 @@ def test_the_ready_jobs_are_valid(path):
     assert resolve(layer)[0].options.descriptor == layer.get(
         "descriptor", resolve()[0].options.descriptor
     )
+
+
+def test_none_is_no_reranking():
+    assert resolve({"rerank": None})[0] == resolve({"rerank": "none"})[0]

@@ -1,5 +1,6 @@
 """Results are right, and depend on the images and the settings alone."""
 
+import functools
 import shutil
 import zipfile
 
@@ -9,7 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dshape
-from dshape.stages import stream
+from dshape.stages import describe, stream
+from dshape.stages import plan as plans
+from dshape.store.segments import segment_group
 from tests.collections import clustered_vectors, lists_of, saved, write_shapes
 
 
@@ -70,24 +73,47 @@ def test_reranking_in_chunks_equals_reranking_in_memory(run, tmp_path, method):
     np.testing.assert_array_equal(np.load(tmp_path / "ranks.npy"), expected.ranks)
 
 
-@pytest.mark.parametrize("plan", ["stored", "streamed"])
-def test_names_order_and_chunks_do_not_matter(run, shapes, collection, tmp_path, plan):
-    files = sorted(shapes.rglob("*.png"))
-    order = np.random.default_rng(1).permutation(len(files))
+@settings(max_examples=5)
+@given(
+    order=st.permutations(range(48)),
+    chunk=st.integers(17, 60),
+    workers=st.integers(1, 5),
+    plan=st.sampled_from(["stored", "streamed"]),
+)
+def test_names_order_chunks_and_workers_do_not_matter(
+    shapes, collection, tmp_path_factory, order, chunk, workers, plan
+):
+    folder, files = tmp_path_factory.mktemp("shuffled"), sorted(shapes.rglob("*.png"))
     original = {
         f"{n}.png": files[place].relative_to(shapes).as_posix() for n, place in enumerate(order)
     }
-    with zipfile.ZipFile(tmp_path / "shuffled.zip", "w") as archive:
+    with zipfile.ZipFile(folder / "shuffled.zip", "w") as archive:
         for name, path in original.items():
             archive.write(shapes / path, name)
 
-    shuffled = run(tmp_path / "shuffled.zip", tmp_path / "store", chunk=20, plan=plan)
+    where = {"chunk": chunk, "workers": workers, "progress": False}
+    shuffled = dshape.run(folder / "shuffled.zip", folder / "store", plan=plan, **where)
 
     renamed = {
         original[name]: [(original[other], distance) for other, distance in row]
         for name, row in lists_of(shuffled).items()
     }
     assert renamed == lists_of(collection)
+
+
+@pytest.mark.slow
+def test_describing_in_processes_gives_the_same_lists(shapes, collection, tmp_path, monkeypatch):
+    monkeypatch.setattr(plans, "SPREAD_WORK", 1)
+    monkeypatch.setattr(plans, "PROCESS_IMAGES", 1)
+    # Only other processes could still describe a whole chunk.
+    monkeypatch.setattr(describe, "segment_group", functools.partial(_not_features, segment_group))
+    spread = dshape.run(shapes, tmp_path / "store", workers=2, chunk=10, progress=False)
+    assert lists_of(spread) == lists_of(collection)
+
+
+def _not_features(group_of, store, segment, kind):
+    assert kind != "features"
+    return group_of(store, segment, kind)
 
 
 def test_the_stored_matrix_is_that_of_pairwise(run, shapes, tmp_path):

@@ -10,8 +10,8 @@ from dshape.arrays import Array, Arrays, slices
 from dshape.candidates import NOTHING, best, pack, unpack
 from dshape.errors import DamagedStore
 from dshape.fingerprint import fingerprint
-from dshape.stages.compare import Earlier
 from dshape.stages.corpus import Corpus
+from dshape.stages.earlier import Earlier
 from dshape.stages.pruned.cells import sort_into_cells
 from dshape.stages.pruned.index import signatures_of
 from dshape.stages.pruned.recall import DEPTH, Truth, search_exactly
@@ -130,10 +130,9 @@ def _inherited(
     except DamagedStore:
         old = None
     if earlier and old:
-        moved = np.full(earlier.group.rows, -1)
-        moved[earlier.positions] = np.arange(earlier.known)
-        _, rows, old_rows = np.intersect1d(sample, moved[old["sample"]], return_indices=True)
-        neighbors = moved[old["neighbors"][old_rows]]
-        packed = pack(old["distances"][old_rows], corpus.numbering.numbers[neighbors])
-        candidates[rows] = np.where(neighbors < 0, NOTHING, packed)
+        moved = earlier.moved()[old["sample"]]
+        _, rows, old_rows = np.intersect1d(sample, moved, return_indices=True)
+        candidates[rows] = earlier.candidates(
+            old["neighbors"][old_rows], old["distances"][old_rows], corpus.numbering.numbers
+        )
     return candidates

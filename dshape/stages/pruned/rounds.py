@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dshape.arrays import Array, Arrays, slices
-from dshape.candidates import NOTHING, best, pack, unpack
-from dshape.stages.compare import Earlier
+from dshape.candidates import NOTHING, best, unpack
 from dshape.stages.corpus import Corpus
+from dshape.stages.earlier import Earlier
 from dshape.stages.pruned import graph_kernels, recall
 from dshape.stages.pruned.cells import Cells
 from dshape.stages.pruned.index import load_cells
@@ -151,15 +151,12 @@ class Search:
 
         def read() -> Array:
             numbers = self.corpus.numbering.numbers
-            renumbered = np.full(earlier.group.rows, -1)
-            renumbered[earlier.positions] = numbers[: earlier.known]
+            moved = earlier.moved()
             lists = np.full((self.corpus.count, self.kept), NOTHING)
             for band in slices(earlier.group.rows, max(1, BAND_CELLS // (4 * self.kept))):
-                old, owners = earlier.group.read(band), renumbered[band]
-                moved = renumbered[old["neighbors"][:, 1:]]
-                gone = (moved < 0) | (np.diff(old["neighbors"], axis=1) == 0)
-                candidates = np.where(gone, NOTHING, pack(old["distances"][:, 1:], moved))
-                lists[owners[owners >= 0]] = best([candidates[owners >= 0]], self.kept)
+                old, stays = earlier.group.read(band, slice(1, None)), moved[band] >= 0
+                found = earlier.candidates(old["neighbors"], old["distances"], numbers)
+                lists[numbers[moved[band][stays]]] = best([found[stays]], self.kept)
             return lists
 
         return self.corpus.store.keep("graph", read, (earlier.group.name, self.cells_group.name))

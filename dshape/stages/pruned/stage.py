@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dshape.arrays import Array, Arrays
-from dshape.candidates import NOTHING
+from dshape.candidates import filled_up
 from dshape.fingerprint import fingerprint
-from dshape.stages.compare import Earlier
 from dshape.stages.corpus import Corpus
+from dshape.stages.earlier import Earlier
 from dshape.stages.nearest import as_lists
 from dshape.stages.plan import Plan
 from dshape.stages.pruned import recall
@@ -164,10 +164,7 @@ def _patiences(most: int) -> Iterator[int]:
 
 def _lists(search: Search, last: Group, rows: slice) -> tuple[Arrays, int]:
     numbering = search.corpus.numbering
-    candidates = search.graph(last).lists[numbering.numbers[rows]]
-    # A list that removals have shortened repeats its last candidate, as in the streamed plan.
-    ends = (candidates != NOTHING).sum(axis=1, keepdims=True) - 1
-    candidates = np.take_along_axis(candidates, np.minimum(np.arange(search.kept), ends), axis=1)
+    candidates = filled_up(search.graph(last).lists[numbering.numbers[rows]])
     return as_lists(candidates, np.arange(rows.start, rows.stop), numbering.positions), 0
 
 
