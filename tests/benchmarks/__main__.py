@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.benchmarks.harness import report
 from tests.public import DATA
 
 USUAL = ("accuracy", "copies", "shapes", "photos", "vectors", "interfaces", "scheduler")
@@ -17,9 +18,13 @@ def main(names):
     if not DATA.is_dir():
         sys.exit(f"the public collections are not in {DATA}; DSHAPE_DATA names their folder")
     for name in names:
-        print(f"\n## {name}\n\n| Figure | Measured | Beside |\n| --- | --- | --- |", flush=True)
+        benchmark = importlib.import_module(f"tests.benchmarks.{name}")
+        columns = getattr(benchmark, "COLUMNS", ("Figure", "Measured", "Beside"))
+        print(f"\n## {name}\n")
+        report(*columns)
+        report(*["---"] * len(columns))
         with tempfile.TemporaryDirectory() as folder:
-            importlib.import_module(f"tests.benchmarks.{name}").measure(Path(folder))
+            benchmark.measure(Path(folder))
 
 
 main(sys.argv[1:] or USUAL)

@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import math
 import subprocess
 import sys
 import time
+import tracemalloc
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +25,40 @@ class Ran(NamedTuple):
     err: str
 
     def __str__(self):
-        return f"{self.seconds:.2f} s, {self.memory / 1e9:.2f} GB"
+        return str(Timing(self.seconds, self.memory))
+
+
+class Peer(NamedTuple):
+    name: str
+    seconds: float
+
+
+class Timing(NamedTuple):
+    seconds: float
+    memory: int
+    peer: Peer | None = None
+
+    def __str__(self):
+        seconds, megabytes = self.seconds, math.ceil(self.memory / 1e6)
+        time = f"{seconds:.1f} s" if seconds >= 0.9995 else f"{1e3 * seconds:.3g} ms"
+        return f"{time}, {megabytes} MB"
+
+
+def timed(call, peer=None):
+    """The memory that a first call allocates at its peak, and the time of later ones.
+
+    `peer` is a name and a call.
+    """
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return Timing(_steady_seconds(call), peak, peer and Peer(peer[0], _steady_seconds(peer[1])))
+
+
+def _steady_seconds(call):
+    first = best_seconds(call, 1)
+    return first if first > 0.5 else min(first, best_seconds(call))
 
 
 def command(*arguments):
@@ -36,7 +71,7 @@ def command(*arguments):
         text=True,
     )
     while True:
-        peak = max(peak, _memory(process))
+        peak = max(peak, memory_of(process))
         with contextlib.suppress(subprocess.TimeoutExpired):
             out, err = process.communicate(timeout=0.1)
             break
@@ -45,7 +80,7 @@ def command(*arguments):
     return Ran(time.perf_counter() - began, peak, out, err)
 
 
-def _memory(process):
+def memory_of(process):
     with contextlib.suppress(psutil.Error):
         usages = [member.memory_info() for member in (process, *process.children(recursive=True))]
         return sum(usage.rss - getattr(usage, "shared", 0) for usage in usages)
@@ -71,5 +106,5 @@ def best_seconds(call, repeats=3):
     return min(times)
 
 
-def report(figure, measured, beside=""):
-    print(f"| {figure} | {measured} | {beside} |", flush=True)
+def report(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)

@@ -1,43 +1,24 @@
-"""Every command, with the defaults, on generated shapes: a small collection and ten times that."""
+"""Every command, Python call and viewer action, on three sizes of input, beside the peers."""
 
-import zipfile
+from tests.benchmarks import calls, commands
+from tests.benchmarks.harness import report
 
-from tests.benchmarks.harness import command, report
-from tests.benchmarks.large import generated
-
-SIZES = (1_000, 10_000)
+COLUMNS = ("What", "Small", "Large", "Ten times that", "The peer's time over dshape's")
 
 
 def measure(folder):
-    small, large = (_commands(generated(size, folder), folder / str(size)) for size in SIZES)
-    report("", *(f"{size:,} items" for size in SIZES))
-    for title in small:
-        report(title, small[title], large[title])
+    for sizes, timer in {**commands.TIMERS, **calls.TIMERS}.items():
+        title, *counts = sizes
+        report(f"**{title}**", *(f"**{count:,}**" for count in counts), "")
+        columns = [dict(timer(count, folder / str(count))) for count in counts]
+        for what in columns[0]:
+            cells = [column[what] for column in columns]
+            report(what, *cells, _beside(cells))
 
 
-def _commands(source, folder):
-    store, image = folder / "store", folder / "new" / "new.png"
-    image.parent.mkdir(parents=True)
-    with zipfile.ZipFile(next(source.glob("*.zip"))) as shard:
-        image.write_bytes(shard.read(shard.namelist()[0]))
-    exports = {
-        "ranks": "npy",
-        "neighbors": "csv",
-        "distances": "npy",
-        "clusters": "csv",
-        "duplicates": "csv",
-        "outliers": "csv",
-    }
-    commands = {
-        "run --dry-run": ("run", source, store, "--dry-run"),
-        "run": ("run", source, store),
-        "run, again": ("run", source, store),
-        "status": ("status", store),
-        "query": ("query", store, image),
-        "evaluate": ("evaluate", store),
-        **{f"export {w}": ("export", store, w, folder / f"{w}.{e}") for w, e in exports.items()},
-        "inspect": ("inspect", source, folder / "sheet.png"),
-        "add, one image": ("add", store, image.parent),
-        "remove, one item": ("remove", store, image.name),
-    }
-    return {title: command(*arguments) for title, arguments in commands.items()}
+def _beside(cells):
+    """For each size, how many times as long the peer takes."""
+    if not getattr(cells[0], "peer", None):
+        return ""
+    ratios = ", ".join(f"{cell.peer.seconds / cell.seconds:.3g}" for cell in cells)
+    return f"{cells[0].peer.name}: {ratios}"

@@ -3,14 +3,16 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from urllib.parse import quote
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import numpy as np
+import psutil
 
 import dshape
-from tests.benchmarks.harness import CORES, best_seconds, command, report, status
+from tests.benchmarks.harness import CORES, Timing, best_seconds, command, memory_of, report, status
 from tests.public import DATA
 
 PAPER = "--descriptor", "cfd", "--rerank", "distopt"
@@ -58,17 +60,31 @@ def report_query(store, images):
     report("  a query in a running process", f"{np.median(times) * 1e3:.0f} ms")
 
 
-def report_viewer(store):
-    """Over HTTP: the first request of each kind, and the median of ten for other items."""
-    names = dshape.open(store).names[::997][:11]
-    words = [sys.executable, "-m", "dshape", "view", store]
-    with subprocess.Popen(
-        words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as viewer:
-        url = viewer.stdout.readline().strip().rstrip("/")
-        for route in ("api/items?text=", "api/neighbors?name=", "thumbnail?name="):
-            addresses = (f"{url}/{route}{quote(name)}" for name in names)
-            first, *rest = (best_seconds(lambda a=a: urlopen(a).read(), 1) for a in addresses)
-            measured = f"{np.median(rest) * 1e3:.0f} ms"
-            report(f"  viewer: {route.partition('?')[0]}", measured, f"first {first * 1e3:.0f} ms")
-        viewer.terminate()
+def viewer_actions(store, image):
+    """Over HTTP: the start, and then the median of ten requests of each kind, for other items."""
+    names = dshape.open(store).names
+    names = list(map(quote, names[:: len(names) // 11][:11]))
+    requests = {
+        "the summary": ["api/summary"] * 11,
+        "searching names": [f"api/items?text={name}" for name in names],
+        "clusters": ["api/clusters"] * 11,
+        "neighbours": [f"api/neighbors?name={name}" for name in names],
+        "a thumbnail": [f"thumbnail?name={name}" for name in names],
+        "a dropped image": ["api/dropped"] * 11,
+    }
+    words, began = [sys.executable, "-m", "dshape", "view", store], time.perf_counter()
+    with psutil.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as viewer:
+        url = viewer.stdout.readline().decode().strip().rstrip("/")
+        try:
+            urlopen(f"{url}/api/items").read()
+            yield (
+                "`view`, to its first page",
+                Timing(time.perf_counter() - began, memory_of(viewer)),
+            )
+            for action, paths in requests.items():
+                body = image.read_bytes() if "dropped" in action else None
+                asked = (Request(f"{url}/{path}", body, {"Origin": url}) for path in paths)
+                _, *times = (best_seconds(lambda r=r: urlopen(r).read(), 1) for r in asked)
+                yield f"Viewer: {action}", Timing(np.median(times), memory_of(viewer))
+        finally:
+            viewer.terminate()
