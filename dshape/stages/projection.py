@@ -12,6 +12,7 @@ from dask.utils import format_time
 from dshape.errors import InputError
 from dshape.job.job import Job
 from dshape.stages.plan import Machine, Plan, describe_chunk, make_plan
+from dshape.stages.stream import WAVE_BYTES
 from dshape.stages.trial import Trial
 from dshape.stages.workload import Workload
 from dshape.store.segments import MAPPED_BYTES
@@ -127,7 +128,10 @@ def _describing_bytes(job: Job, plan: Plan, trial: Trial) -> float:
 
 def _comparing_bytes(plan: Plan) -> float:
     tile = min(plan.tile, plan.items)
-    return 12 * tile**2 if plan.name == "stored" else 96 * tile * plan.kept
+    if plan.name == "stored":
+        return 12 * tile**2
+    unfolded = min(WAVE_BYTES / plan.shrink, 32 * plan.items * plan.kept)
+    return 96 * tile * plan.kept + (unfolded if plan.name == "streamed" else 0)
 
 
 def _size(size: float) -> str:
