@@ -8,11 +8,10 @@ from dshape.arrays import Array, Arrays
 from dshape.descriptors.edge_kernels import gradients
 from dshape.descriptors.image import Image
 from dshape.descriptors.photo_kernels import colour_counts, log_covariance
-from dshape.descriptors.pixels import Side
+from dshape.descriptors.pixels import SIGMA, Side
 from dshape.descriptors.recipe import SCALE_SIZE, SILENT
 from dshape.descriptors.vector import RelativeView
 
-SIGMA = 0.6
 ROUGHNESS = 3.0, 10.0
 """The gradients, in grey levels a pixel, that part smooth from textured from sharp."""
 CENTRE_WIDTH = 0.7

@@ -30,7 +30,7 @@ def area(contour: Array) -> float:
     return float(np.vdot(ring[:-1], ring[1:]).imag / 2)
 
 
-def centre_of_mass(contour: Array) -> Array:
+def centre_of_mass(contour: Array) -> complex:
     """Of the enclosed region; of the points, where they enclose nothing."""
     ring = _closed(contour)
     mean = ring[:-1].mean()
@@ -39,14 +39,24 @@ def centre_of_mass(contour: Array) -> Array:
     enclosed = triangles.sum()
     if abs(enclosed) > 1e-9 * np.vdot(ring, ring).real / len(ring):
         mean += (triangles * (ring[:-1] + ring[1:])).sum() / (3 * enclosed)
-    return np.array([mean.real, mean.imag])
+    return complex(mean)
 
 
 def resample(contour: Array, points: int) -> Array:
     """`points` points at equal arc length, starting where the contour starts."""
     ring = _closed(contour)
-    travelled = np.concatenate(([0], np.abs(np.diff(ring)).cumsum()))
-    return as_points(np.interp(np.arange(points) * (travelled[-1] / points), travelled, ring))
+    return as_points(evenly_along(ring, np.abs(np.diff(ring)), points))
+
+
+def evenly_along(ring: Array, steps: Array, points: int) -> Array:
+    """Positions on a `ring`, which repeats its first, at equal sums of its edges' `steps`."""
+    travelled = np.concatenate(([0], steps.cumsum()))
+    return np.asarray(np.interp(np.arange(points) * (travelled[-1] / points), travelled, ring))
+
+
+def farthest_first(positions: Array, centre: complex) -> Array:
+    first = np.abs(positions - centre).argmax()
+    return np.concatenate((positions[first:], positions[:first]))
 
 
 def normalise(contour: Array, points: int) -> Array:
@@ -55,10 +65,9 @@ def normalise(contour: Array, points: int) -> Array:
     So the result does not depend on position, size, rotation or the starting point, except
     where several points are about as far as the farthest.
     """
-    positions = as_complex(contour) - complex(*centre_of_mass(contour))
-    first = np.abs(positions).argmax()
-    positions = np.concatenate((positions[first:], positions[:first])) / (positions[first] or 1)
-    return resample(as_points(positions), points)
+    centre = centre_of_mass(contour)
+    positions = farthest_first(as_complex(contour), centre) - centre
+    return resample(as_points(positions / (positions[0] or 1)), points)
 
 
 def smooth(values: Array, sigma: float) -> Array:

@@ -59,8 +59,8 @@ class _Network:
             from safetensors import SafetensorError
         except ImportError as error:
             raise InputError(
-                "The descriptor `embedding` needs PyTorch and Transformers: "
-                'run `pip install ".[embedding]"` in a clone of dshape.'
+                "the descriptor `embedding` needs PyTorch and Transformers; "
+                'run `pip install ".[embedding]"` in a clone of dshape'
             ) from error
         torch.set_num_threads(1)  # Dask already runs a task on each core.
         # Or else Transformers asks a service on the hub to convert a model without safetensors.
@@ -76,13 +76,13 @@ class _Network:
         except (OSError, ValueError, ImportError, SafetensorError) as error:
             cause = " ".join(str(error).split()).split(". ")[0].rstrip(".")
             raise InputError(
-                f"Cannot load the model {name!r}: {cause}. Set `model` to the name or folder "
-                "of a Hugging Face vision model with safetensors weights."
+                f"cannot load the model {name!r}: {cause}; set `model` to the name or folder "
+                "of a Hugging Face vision model with safetensors weights"
             ) from error
         # Missing weights are drawn at random, anew in each process. Classifiers lack the pooler's.
         missing = sorted(report["missing_keys"])
         if needed := [key for key in missing if "pooler" not in key]:
-            raise InputError(f"The model {name!r} lacks the weights {needed[0]}: choose another.")
+            raise InputError(f"the model {name!r} lacks the weights {needed[0]}; choose another")
         self._name, self._pooled = name, not missing
         gpus = {"cuda": torch.cuda, "mps": torch.backends.mps}
         self._device = next((kind for kind, gpu in gpus.items() if gpu.is_available()), "cpu")
@@ -109,7 +109,7 @@ class _Network:
             output = forward(pixel_values=torch.tensor(pixels, device=self._device))
         vectors = np.asarray(self._summary(output).flatten(1).cpu().numpy())
         if not np.isfinite(vectors).all():
-            raise InputError(f"The model {self._name!r} gives NaN or infinity: choose another.")
+            raise InputError(f"the model {self._name!r} gives NaN or infinity; choose another")
         return vectors
 
     def _summary(self, output: Any) -> Any:

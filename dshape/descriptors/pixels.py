@@ -1,4 +1,4 @@
-"""What the views of photographs share: the working size, and pooling over a grid."""
+"""What the views of photographs share: the working size, smoothing, and pooling over a grid."""
 
 from typing import Annotated, TypeAlias
 
@@ -10,6 +10,8 @@ from dshape.arrays import Array
 Side: TypeAlias = Annotated[
     int, Meta(ge=32, le=2048, description="Images are scaled to this longer side, in pixels.")
 ]
+SIGMA = 0.6
+"""In pixels: the smoothing before gradients are taken."""
 
 
 def grid_means(values: Array, rows: int, columns: int) -> Array:

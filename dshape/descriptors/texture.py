@@ -9,10 +9,9 @@ from dshape.arrays import Array
 from dshape.descriptors.edge_kernels import gradients
 from dshape.descriptors.image import Image
 from dshape.descriptors.photo_kernels import binary_patterns, direction_cells, log_covariance
-from dshape.descriptors.pixels import Side, grid_means
+from dshape.descriptors.pixels import SIGMA, Side, grid_means
 from dshape.descriptors.vector import RelativeView
 
-SIGMA = 0.6
 FAINT = 2.0
 """In grey levels a pixel: a cell whose gradient is well below this shows no direction."""
 VARIANCE_FLOOR = 1e-3

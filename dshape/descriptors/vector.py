@@ -8,7 +8,7 @@ from msgspec import Meta
 from dshape.arrays import Array, Arrays, slices
 from dshape.descriptors.image import Image
 from dshape.descriptors.vector_kernels import COSINE, EUCLIDEAN, L1, measure
-from dshape.descriptors.view import View
+from dshape.descriptors.view import View, check_comparable, run_bounds
 from dshape.errors import InputError
 
 Metric: TypeAlias = Annotated[
@@ -39,7 +39,7 @@ class VectorView(View):
     def describe(self, image: Image) -> Arrays:
         vector = np.asarray(self.vector(image), np.float32).ravel()
         if not (vector.size and np.isfinite(vector).all()):
-            raise InputError(f"{type(self).__name__}.vector must return finite numbers.")
+            raise InputError(f"{type(self).__name__}.vector must return finite numbers")
         return {"vector": vector}
 
     def fit(self, sample: Arrays) -> Arrays:
@@ -56,7 +56,7 @@ class VectorView(View):
         distances = np.empty(len(i), np.float32)
         for part in slices(len(i), max(64, GATHERED_VALUES // a["vector"].shape[1])):
             rows = i[part]
-            bounds = np.r_[0, np.flatnonzero(np.diff(rows)) + 1, len(rows)]
+            bounds = run_bounds(rows)
             blocks = np.column_stack([np.arange(len(bounds)), bounds])
             distances[part] = self._measure(
                 a["vector"][rows[bounds[:-1]]], b["vector"][j[part]], blocks, statistics
@@ -86,12 +86,8 @@ class VectorView(View):
 
     def _measure(self, a: Array, b: Array, blocks: Array, statistics: Arrays) -> Array:
         centre = statistics["centre"]
-        if not a.shape[1] == b.shape[1] == len(centre):
-            other = b.shape[1] if a.shape[1] == len(centre) else a.shape[1]
-            raise InputError(
-                f"Vectors of {other} numbers cannot be compared with vectors of {len(centre)}: "
-                "make them all in the same way."
-            )
+        for vectors in (a, b):
+            check_comparable({"vector": vectors}, {"vector": centre[None]})
         rows = self._adjust(a, statistics)
         columns = rows if b is a else self._adjust(b, statistics)
         return measure(rows, columns, blocks, centre, METRICS[self.metric])
@@ -131,7 +127,7 @@ class Vectors(VectorView):
     image_seconds: ClassVar[float] = 1e-6
 
     def vector(self, image: Image) -> Array:
-        raise InputError("The descriptor `vectors` takes a file of vectors, not images.")
+        raise InputError("the descriptor `vectors` takes a file of vectors, not images")
 
 
 class Precomputed(View):
@@ -141,7 +137,7 @@ class Precomputed(View):
     image_seconds: ClassVar[float] = 1e-5
 
     def describe(self, image: Image) -> Arrays:
-        raise InputError("The descriptor `precomputed` takes a distance matrix, not images.")
+        raise InputError("the descriptor `precomputed` takes a distance matrix, not images")
 
     def block(self, a: Arrays, b: Arrays, statistics: Arrays) -> Array:
         return np.take(a["row"], b["column"], axis=1)

@@ -1,11 +1,14 @@
 """A view: one way to describe images and to compare them."""
 
+import itertools
+import math
 from typing import ClassVar
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, take
 from dshape.descriptors.image import Image
+from dshape.errors import InputError
 from dshape.settings import Settings
 
 
@@ -52,12 +55,29 @@ class View(Settings):
         `a` and `b` may map a million items from disk: touch only the rows that are asked for.
         """
         distances = np.empty(len(i), np.float32)
-        for run in np.split(np.arange(len(i)), np.flatnonzero(np.diff(i)) + 1) if len(i) else []:
-            row = {name: array[i[run[:1]]] for name, array in a.items()}
-            columns = {name: array[j[run]] for name, array in b.items()}
-            distances[run] = self.block(row, columns, statistics)[0]
+        for start, stop in itertools.pairwise(run_bounds(i)):
+            row, columns = take(a, i[start : start + 1]), take(b, j[start:stop])
+            distances[start:stop] = self.block(row, columns, statistics)[0]
         return distances
 
     def signature(self, features: Arrays, statistics: Arrays) -> Array | None:
         """Short float32 vectors that lie close where the items do, for the `pruned` plan."""
         return None
+
+
+def check_comparable(a: Arrays, b: Arrays) -> None:
+    """Refuse features of unequal sizes, as vectors that users bring may have."""
+    for name, array in a.items():
+        if array.shape[1:] != b[name].shape[1:]:
+            ours, theirs = (math.prod(features[name].shape[1:]) for features in (a, b))
+            raise InputError(
+                f"vectors of {ours} numbers cannot be compared with vectors of {theirs}; "
+                "make them all in the same way"
+            )
+
+
+def run_bounds(i: Array) -> Array:
+    """Where each run of equal `i` starts, and then where the last one ends."""
+    bounds = np.ones(len(i) + 1, bool)
+    bounds[1:-1] = i[1:] != i[:-1]
+    return np.flatnonzero(bounds)

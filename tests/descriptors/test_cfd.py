@@ -167,16 +167,15 @@ def test_the_kernel_is_never_sent_outside_the_arrays(collection):
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
-def test_alignment_names_the_points_that_meet(mirrored):
+def test_the_offset_is_found_between_the_coarse_ones(mirrored):
     cfd = CFD()
     shape = profile(blob(3), cfd)
     meets = (437 + np.arange(1000) * (-1 if mirrored else 1)) % 1000
     values = shape.values[:, meets]
     values[6:] = (-values[6:] if mirrored else values[6:]) % 1
     a, b = cfd.encode(shape), cfd.encode(dataclasses.replace(shape, values=values))
-    offset, flipped, distance = cfd.align(a, b, cfd.fit(stack([a, b])))
-    assert (offset, flipped) == (pytest.approx(437, abs=1), mirrored)
-    assert distance < 1
+    features = stack([a, b])
+    assert cfd.block(features, features, cfd.fit(features))[0, 1] < 1
 
 
 def test_mirror_matching_can_be_switched_off():

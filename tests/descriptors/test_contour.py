@@ -13,7 +13,7 @@ def test_measures_of_a_polygon():
     assert contour.area(ELL) == 4
     assert contour.area(ELL[::-1]) == -4
     assert contour.perimeter(ELL) == 10
-    assert contour.centre_of_mass(ELL) == pytest.approx([1.25, 0.75])
+    assert contour.centre_of_mass(ELL) == pytest.approx(1.25 + 0.75j)
 
 
 def test_resampling_takes_equal_steps_even_over_repeated_points():

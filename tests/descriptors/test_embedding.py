@@ -113,7 +113,7 @@ def test_truncated_weights_are_refused(tmp_path, transformers):
     saved(tmp_path, transformers)
     weights = tmp_path / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-100])
-    assert "Cannot load" in refusal(tmp_path)
+    assert "cannot load" in refusal(tmp_path)
 
 
 @pytest.mark.servers

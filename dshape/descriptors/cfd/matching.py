@@ -224,9 +224,9 @@ def _expect(b: Items, series: Array, j: int) -> None:
 @kernel
 def compare(
     a: Items, b: Items, runs: Array, columns: Array, rules: Rules, rings: Array, out: Array
-) -> tuple[int, int]:
+) -> None:
     """Set `out[base + p]` to the distance from `a[i]` to `b[columns[p]]`, for each p from first
-    up to last in each run (i, first, last, base). Returns the last pair's offset and mirroring.
+    up to last in each run (i, first, last, base).
 
     `rings` is scratch space for four copies of an item's series.
     """
@@ -234,7 +234,6 @@ def compare(
     points, bins = a.series.shape[2], a.histograms.shape[1]
     coarse = np.empty(2 * MATCHED * LANES, np.uint8)
     overlaps = np.empty(2 * LANES, np.int32)
-    best_offset = best_mirrored = 0
     for run in range(len(runs)):
         i, base = runs[run, 0], runs[run, 3]
         _unroll(a, i, rings, coarse)
@@ -253,9 +252,7 @@ def compare(
                     peak = _peak(scores, direction)
                     offset = _coarse_offset(overlaps, peak, mirrored, direction, points)
                     start = _ring_start(offset, mirrored, points)
-                    distance = _series_distance(rings, start, b_series, j, rules)
-                    if distance < least:
-                        least, best_offset, best_mirrored = distance, offset, mirrored
+                    least = min(least, _series_distance(rings, start, b_series, j, rules))
                     apart = load(APART, -peak * direction & (LANES - 1))
                     scores, margin = scores * widen(apart, np.int32), RIVAL_MARGIN
             histograms = _l1(a.histograms, i * bins, b.histograms, j * bins, bins)
@@ -264,7 +261,4 @@ def compare(
             perimeter = abs(a.measures[i, 1] - b.measures[j, 1])
             least *= rules.penalty if area > rules.area_threshold else 1.0
             least *= rules.penalty if perimeter > rules.perimeter_threshold else 1.0
-            if a.hash[i] == b.hash[j]:
-                least, best_offset, best_mirrored = 0.0, 0, 0
-            out[base + p] = least
-    return best_offset % points, best_mirrored
+            out[base + p] = 0.0 if a.hash[i] == b.hash[j] else least

@@ -1,18 +1,18 @@
 """CFD as a view: features in bytes, the collection's normalisation, and distances."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import xxhash
 
-from dshape.arrays import Array, Arrays, count, read_only, slices, stack, take
+from dshape.arrays import Array, Arrays, count, read_only, slices, take
 from dshape.descriptors import contour as contours
 from dshape.descriptors.cfd import matching
 from dshape.descriptors.cfd.constants import Constants
 from dshape.descriptors.cfd.matching import LINEAR, MATCHED
 from dshape.descriptors.cfd.series import Profile, profile
 from dshape.descriptors.image import Image, Silhouette
-from dshape.descriptors.view import View
+from dshape.descriptors.view import View, run_bounds
 from dshape.errors import InputError
 from dshape.simd import LANES
 
@@ -20,14 +20,6 @@ STRIP_BYTES = 1 << 19
 """A tile is compared in strips of columns that stay in the processor's second cache."""
 HARMONICS = (16, 16, 12, 10, 10)
 """How many of each of the first five series make the signature."""
-
-
-class Alignment(NamedTuple):
-    """Point k of one shape meets point `offset + k` of the other or, mirrored, `offset - k`."""
-
-    offset: int
-    mirrored: bool
-    distance: float
 
 
 class CFD(Constants, View):
@@ -81,29 +73,20 @@ class CFD(Constants, View):
 
     def pairs(self, a: Arrays, b: Arrays, i: Array, j: Array, statistics: Arrays) -> Array:
         out = np.empty(len(i), np.float32)
-        first = np.flatnonzero(np.diff(i, prepend=-1))
-        last = np.append(first, len(i))[1:]
+        bounds = run_bounds(i)
+        first, last = bounds[:-1], bounds[1:]
         (a, rows), (b, columns) = _reach(a, i[first]), _reach(b, j)
         runs = np.column_stack((rows, first, last, np.zeros_like(first)))
         self._compare(a, b, runs, columns, statistics, out)
         return out
 
-    def align(self, a: Arrays, b: Arrays, statistics: Arrays) -> Alignment:
-        """How the points of `b` meet those of `a`. Each is one item, as `describe` returns it."""
-        out, runs = np.empty(1, np.float32), np.array([[0, 0, 1, 0]])
-        offset, mirrored = self._compare(
-            stack([a]), stack([b]), runs, np.arange(1), statistics, out
-        )
-        return Alignment(offset, bool(mirrored), float(out[0]))
-
     def signature(self, features: Arrays, statistics: Arrays) -> Array:
         """The magnitudes of the series' lowest harmonics, weighted as in the distance."""
         weights = np.array(self._rules(statistics).weights, np.float32)
-        phases = np.outer(np.arange(self.points), np.arange(max(HARMONICS))) * (
-            2 * np.pi / self.points
-        )
+        frequencies = np.arange(max(HARMONICS))
+        phases = np.outer(np.arange(self.points), frequencies) * (2 * np.pi / self.points)
         waves = np.hstack((np.cos(phases), np.sin(phases))).astype(np.float32)
-        wanted = np.arange(max(HARMONICS)) < np.array(HARMONICS)[:, None]
+        wanted = frequencies < np.array(HARMONICS)[:, None]
         parts = []
         for rows in slices(count(features), 128):
             linear = features["series"][rows, : len(HARMONICS)].astype(np.float32)
@@ -114,18 +97,15 @@ class CFD(Constants, View):
 
     def _compare(
         self, a: Arrays, b: Arrays, runs: Array, columns: Array, statistics: Arrays, out: Array
-    ) -> tuple[int, int]:
+    ) -> None:
         expected = (matching.SERIES, self.points), (max(LINEAR * self.bins, LANES),)
         if any((x["series"].shape[1:], x["histograms"].shape[1:]) != expected for x in (a, b)):
             raise InputError(
                 "these features have other `points` or `bins` than the descriptor; "
                 "describe and compare with the same settings"
             )
-        rules, rings = (
-            self._rules(statistics),
-            np.empty(4 * matching.SERIES * self.points, np.uint8),
-        )
-        return matching.compare(_items(a), _items(b), runs, columns, rules, rings, out)
+        rings = np.empty(4 * matching.SERIES * self.points, np.uint8)
+        matching.compare(_items(a), _items(b), runs, columns, self._rules(statistics), rings, out)
 
     def _rules(self, statistics: Arrays) -> matching.Rules:
         normalisation = statistics["normalisation"].astype(np.float64)
@@ -152,9 +132,8 @@ def _coarse(series: Array) -> Array:
 
 def _histograms(linear: Array, bins: int) -> Array:
     """Shares of the points, out of 255, in a row that is at least one vector long."""
-    index = (
-        np.minimum((linear * bins).astype(np.intp), bins - 1) + bins * np.arange(LINEAR)[:, None]
-    )
+    index = np.minimum((linear * bins).astype(np.intp), bins - 1)
+    index += bins * np.arange(LINEAR)[:, None]
     counts = np.bincount(index.ravel(), minlength=max(LINEAR * bins, LANES))
     return np.asarray(np.rint(counts * (255 / linear.shape[1])), np.uint8)
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 from dshape.arrays import Array, Arrays, count, slices
 from dshape.descriptors.image import Image, Silhouette
 from dshape.descriptors.shape import outlines, series, warping
-from dshape.descriptors.view import View
+from dshape.descriptors.view import View, run_bounds
 
 GATHERED_BYTES = 1 << 19
 """`pairs` copies this much of the series at a time, which stays in the cache."""
@@ -49,12 +49,11 @@ class ElasticView(View):
     def pairs(self, a: Arrays, b: Arrays, i: Array, j: Array, statistics: Arrays) -> Array:
         distances = np.empty(len(i), np.float32)
         for part in slices(len(i), GATHERED_BYTES // (a["series"].shape[1] * warping.POINTS)):
-            begins_run = np.diff(i[part], prepend=-1) != 0
-            rows = np.ascontiguousarray(a["series"][i[part][begins_run]])
+            bounds = run_bounds(i[part])
+            rows = np.ascontiguousarray(a["series"][i[part][bounds[:-1]]])
             columns = np.ascontiguousarray(b["series"][j[part]])
-            distances[part] = warping.warp(
-                rows, begins_run.cumsum() - 1, columns, self.stretch_cost
-            )
+            row_of = np.arange(len(rows)).repeat(np.diff(bounds))
+            distances[part] = warping.warp(rows, row_of, columns, self.stretch_cost)
         return distances
 
     def signature(self, features: Arrays, statistics: Arrays) -> Array:

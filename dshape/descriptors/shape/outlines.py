@@ -40,7 +40,7 @@ def close_slits(outline: Array, depth: float) -> Array:
 
 def whiten(outline: Array, strength: float) -> Array:
     """Stretch across the long axis; at strength 1, until the second moments are a disc's."""
-    here = _centred(outline)
+    here = outline - _centre(outline)
     after = np.concatenate((here[1:], here[:1]))
     corners = np.stack((here, after, here + after))
     triangles = (here.conj() * after).imag
@@ -57,9 +57,8 @@ def whiten(outline: Array, strength: float) -> Array:
 def spread(outline: Array, strength: float) -> Array:
     """Take fewer points where the outline is crowded, so that hairs and frills count for less."""
     worth = outline_kernels.crowding(*coordinates(outline), CROWDING_REACH) ** -strength
-    travelled = np.concatenate(([0], (worth + np.append(worth[1:], worth[0])).cumsum()))
-    stops = np.arange(POINTS) * (travelled[-1] / POINTS)
-    return np.asarray(np.interp(stops, travelled, np.append(outline, outline[0])))
+    steps = worth + np.append(worth[1:], worth[0])
+    return contour.evenly_along(np.append(outline, outline[0]), steps, POINTS)
 
 
 def region(silhouette: Silhouette) -> tuple[Array, Array]:
@@ -71,13 +70,12 @@ def region(silhouette: Silhouette) -> tuple[Array, Array]:
     return (x + 1j * y)[filled] / pixels[filled], pixels[filled] / pixels.sum()
 
 
-def _centred(outline: Array) -> Array:
-    return outline - complex(*contour.centre_of_mass(contour.as_points(outline)))
+def _centre(outline: Array) -> complex:
+    return contour.centre_of_mass(contour.as_points(outline))
 
 
 def _farthest_first(outline: Array) -> Array:
-    first = np.abs(_centred(outline)).argmax()
-    return np.concatenate((outline[first:], outline[:first]))
+    return contour.farthest_first(outline, _centre(outline))
 
 
 def _resample(outline: Array) -> Array:
