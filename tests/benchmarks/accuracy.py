@@ -7,6 +7,7 @@ import numpy as np
 
 import dshape
 from tests.benchmarks.harness import JOBS, report
+from tests.benchmarks.untouched import collections
 from tests.public import labelled_files, shuffled, shuffled_zip
 
 RUNS = [
@@ -39,6 +40,7 @@ def measure(folder):
             f"mpeg7, {title} a class", run(folder / f"{title}.zip", folder / title), labels
         )
     held_out(folder, files)
+    untouched(folder)
 
 
 def report_scores(name, collection, labels, cutoff=None):
@@ -50,6 +52,16 @@ def report_scores(name, collection, labels, cutoff=None):
         for s in (found["reranked"], found["raw"])
     )
     report(f"{name}: {job['descriptor']} + {job['rerank']}", next(scores), f"raw: {next(scores)}")
+
+
+def untouched(folder):
+    for name, files in collections().items():
+        labels = shuffled_zip(files, folder / f"{name}.zip")
+        size = len(files) // len(set(labels.values()))
+        paper = {"descriptor": "cfd", "rerank": "distopt", "distopt": {"class_size": size}}
+        for number, job in enumerate([{}, paper]):
+            collection = run(folder / f"{name}.zip", folder / f"{name}{number}", job=job)
+            report_scores(name, collection, labels)
 
 
 def held_out(folder, files):
