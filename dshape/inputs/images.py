@@ -1,6 +1,5 @@
 """From the bytes of a file, an outline or an array to pictures that views can describe."""
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,8 +15,6 @@ from dshape.inputs.imaging.foreground import Foreground, find_foreground
 from dshape.inputs.imaging.pixels import Pixels
 from dshape.inputs.imaging.silhouettes import Found
 from dshape.inputs.segmentation_settings import Flag, Segmentation
-
-__all__ = ["Flag", "ImageFile", "Picture", "Segmentation", "decode", "from_pixels"]
 
 THUMBNAIL_SIDE = 64
 SKETCH_POINTS = 128
@@ -140,7 +137,7 @@ def _pictures_on(name: str, page: Page, settings: Segmentation) -> Pictures:
         if not name:
             raise
         return {name: functools.partial(_refuse, str(reason))}
-    every_piece = dataclasses.replace(settings, pieces="all")
+    every_piece = replace(settings, pieces="all")
     prefix = f"{name}#" if name else ""
     return {
         prefix + number: functools.partial(_object, page, foreground, labelled, every_piece)

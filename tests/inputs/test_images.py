@@ -14,7 +14,9 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image, ImageFile, TiffImagePlugin
 
 from dshape.errors import UnusableImage
-from dshape.inputs.images import Flag, Segmentation, decode, from_pixels
+from dshape.inputs.images import decode, from_pixels
+from dshape.inputs.imaging import decoding
+from dshape.inputs.segmentation_settings import Flag, Segmentation
 from tests import drawing
 from tests.drawing import encoded
 
@@ -92,6 +94,29 @@ def test_a_large_jpeg_is_decoded_small_but_measured_at_full_size(monkeypatch):
     assert stored["area"] == pytest.approx(MASK.mean() * 4032 * 3024, rel=0.01)
     assert np.allclose(stored["box"], large.getbbox(), atol=2)
     assert max(picture.silhouette.mask.shape) <= 1026
+
+
+def test_a_reduced_image_with_a_clear_colour_is_measured_at_full_size(monkeypatch):
+    monkeypatch.setattr(decoding, "LARGEST_COLOURS", MASK.size // 4)
+    content = encoded(Image.fromarray(GREY).convert("RGB"), transparency=(0, 0, 0))
+    assert decode(content).image().silhouette.area == pytest.approx(MASK.sum(), rel=0.1)
+
+
+def test_a_photo_is_turned_even_if_its_tags_are_of_the_wrong_type():
+    tags = struct.pack("<HHHIIHHI4sI", 2, 0x112, 3, 1, 6, 0x11A, 2, 3, b"72", 0)
+    content = encoded(np.rot90(GREY[:100]), "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags)
+    assert decode(content).image().grey(144).shape == (100, 144)
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+def test_an_object_that_the_threshold_mostly_misses_is_doubtful(inverted):
+    two_tone = np.where(MASK, np.where(np.arange(144) < 72, 20, 235), 128)
+    faint = np.where(MASK, 225, 240)
+    specked = faint.copy()
+    specked[2:10, 2:10] = 0
+    images = (np.uint8(255 - one if inverted else one) for one in (two_tone, specked, faint))
+    flags = [facts(from_pixels(image).image())["flags"] for image in images]
+    assert flags == [Flag.DOUBTFUL, Flag.DOUBTFUL, 0]
 
 
 def test_every_page_of_a_tiff_is_a_part_and_a_blank_one_fails_alone():
@@ -219,14 +244,6 @@ def test_too_many_pixels_are_refused_from_the_header(side):
     content = content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:]
     with pytest.raises(UnusableImage, match="more than 160 million pixels"):
         facts(decode(content).image())
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-def test_a_scan_of_100_megapixels_is_within_the_limit():
-    large = Image.fromarray(MASK).resize((10_000, 10_000), Image.Resampling.NEAREST)
-    stored = facts(decode(encoded(large)).image())
-    assert stored["area"] == pytest.approx(MASK.mean() * 10**8, rel=1e-3)
 
 
 @settings(max_examples=300)

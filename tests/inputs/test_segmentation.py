@@ -11,7 +11,8 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from dshape.errors import UnusableImage
-from dshape.inputs.images import Flag, Segmentation, decode, from_pixels
+from dshape.inputs.images import decode, from_pixels
+from dshape.inputs.segmentation_settings import Flag, Segmentation
 from tests import drawing
 
 COVERAGE = drawing.coverage(drawing.blob(1), radius=60, margin=70)

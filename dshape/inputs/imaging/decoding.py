@@ -1,16 +1,17 @@
-"""Image files to pixels, by Pillow; by tifffile where they have 64 bits."""
+"""Image files to pixels, by Pillow; by tifffile where Pillow cannot read them rightly."""
 
 import contextlib
 import functools
 import io
 import math
 import warnings
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
-import PIL.TiffImagePlugin
+from PIL.TiffImagePlugin import BITSPERSAMPLE, MM, PLANAR_CONFIGURATION, PREFIXES, TiffImageFile
 
 from dshape.arrays import Array
 from dshape.errors import UnusableImage
@@ -23,31 +24,53 @@ FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "TIFF", "WEBP")
 LARGEST_COLOURS = 32_000_000
 _AS_THEY_ARE = {"L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F"}
 _SUBFILE_TYPE, _PREVIEW = 254, 1
+_CUT_SHORT = "the file is damaged: its last page is missing or cut short"
 
-# Pillow warns of sizes that are within our own limit.
+# Pillow warns of sizes within our own limit, and of flaws in tags without naming the file.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 def open_image(content: bytes) -> "EncodedImage | WideTiff":
-    try:
-        return EncodedImage(content)
-    except UnusableImage as refusal:
-        is_tiff = content.startswith(tuple(PIL.TiffImagePlugin.PREFIXES))
-        if is_tiff and isinstance(refusal.__cause__, PIL.UnidentifiedImageError):
+    if not content:
+        raise UnusableImage("the file is empty")
+    with _decoding():
+        try:
+            image = _open(content)
+        except PIL.UnidentifiedImageError:
+            if not content.startswith(tuple(PREFIXES)):
+                raise
             return WideTiff(content)
-        raise
+        return WideTiff(content) if _would_garble(image) else EncodedImage(content, image)
+
+
+def _open(content: bytes) -> PIL.Image.Image:
+    return PIL.Image.open(io.BytesIO(content), formats=FORMATS)
+
+
+def _would_garble(image: PIL.Image.Image) -> bool:
+    """Pillow takes raw colour planes for 8-bit, and swaps what libtiff has already swapped."""
+    if not isinstance(image, TiffImageFile):
+        return False
+    tags = image.tag_v2
+    if image.info["compression"] != "raw":
+        return tags.prefix == MM and image.mode in ("I", "F")
+    return tags.get(PLANAR_CONFIGURATION) == 2 and max(tags.get(BITSPERSAMPLE, [1])) > 8
 
 
 class WideTiff:
-    """What numpy's default types become when they are saved. Pillow does not read it."""
+    """Such as numpy's default types become when they are saved."""
 
     def __init__(self, content: bytes) -> None:
         import tifffile
 
-        with _decoding():
-            self._pages = list(tifffile.TiffFile(io.BytesIO(content)).pages)
-        if not self._pages:
-            raise UnusableImage("the file is damaged: it has no page")
+        pages = tifffile.TiffFile(io.BytesIO(content)).pages
+        # The last page points to no other.
+        if not pages or not content.startswith(bytes(4), pages.next_page_offset):
+            raise UnusableImage(_CUT_SHORT)
+        if pages.first.compression not in tifffile.TIFF.DECOMPRESSORS:
+            raise UnusableImage("these pixels are read only uncompressed, or with deflate")
+        self._pages = [page for page in pages if not page.is_reduced] or [pages.first]
         self.pages = len(self._pages)
         self._decode = functools.lru_cache(maxsize=1)(self._read)
 
@@ -56,9 +79,9 @@ class WideTiff:
 
     def _read(self, number: int) -> Pixels:
         page = self._pages[number]
-        if page.size > PIXEL_LIMIT:
-            raise UnusableImage(TOO_LARGE)
         with _decoding():
+            if page.size > PIXEL_LIMIT:
+                raise UnusableImage(TOO_LARGE)
             values = page.asarray()
         return from_array(np.moveaxis(values, 0, -1) if page.axes == "SYX" else values)
 
@@ -81,14 +104,10 @@ def from_pillow(image: PIL.Image.Image) -> Pixels:
 class EncodedImage:
     """A file whose header has been read. Pixels are decoded on request; the last are kept."""
 
-    def __init__(self, content: bytes) -> None:
-        if not content:
-            raise UnusableImage("the file is empty")
-        self._content = content
+    def __init__(self, content: bytes, image: PIL.Image.Image) -> None:
+        self._content, self._image = content, image
         self._last: tuple[tuple[int, int, bool], Pixels] | None = None
-        with _decoding():
-            self._image = self._open()
-            self._frames = self._pages() if self._image.format == "TIFF" else [0]
+        self._frames = _pages(image) if isinstance(image, TiffImageFile) else [0]
         self._longer_side = max(self._image.size)
         self.pages = len(self._frames)
 
@@ -103,25 +122,16 @@ class EncodedImage:
                 self._last = request, self._decode(*request)
         return self._last[1]
 
-    def _open(self) -> PIL.Image.Image:
-        return PIL.Image.open(io.BytesIO(self._content), formats=FORMATS)
-
-    def _pages(self) -> list[int]:
-        frames = []
-        for frame in range(getattr(self._image, "n_frames", 1)):
-            self._image.seek(frame)
-            if not self._image.getexif().get(_SUBFILE_TYPE, 0) & _PREVIEW:
-                frames.append(frame)
-        return frames or [0]
-
     def _decode(self, page: int, reduction: int, full: bool) -> Pixels:
         image = self._image
         if self._last and self.pages == 1:
-            image = self._open()
+            image = _open(self._content)
         image.seek(self._frames[page])
         width, height = image.size
         if width * height > PIXEL_LIMIT:
             raise UnusableImage(TOO_LARGE)
+        if image.format == "PNG":
+            _check_png(self._content)
         if reduction > 1:
             image.draft(None, (max(width // reduction, 1), max(height // reduction, 1)))
         scale = 1.0 if reduction == 1 else width / image.width
@@ -130,8 +140,31 @@ class EncodedImage:
         if factor > 1 and not full and image.mode in ("RGB", "RGBA"):
             image, scale = image.reduce(factor), scale * factor
         if "exif" in image.info:
-            image = PIL.ImageOps.exif_transpose(image)
+            image.getexif()
+            del image.info["exif"]  # or it is written anew, which fails on many a camera's tags
+            PIL.ImageOps.exif_transpose(image, in_place=True)
         return _pixels(image, scale)
+
+
+def _pages(image: TiffImageFile) -> list[int]:
+    frames = []
+    for frame in range(image.n_frames):
+        image.seek(frame)
+        if not image.tag_v2.get(_SUBFILE_TYPE, 0) & _PREVIEW:
+            frames.append(frame)
+    if image.tag_v2.next:
+        raise UnusableImage(_CUT_SHORT)
+    return frames or [0]
+
+
+def _check_png(content: bytes) -> None:
+    """Pillow checks the pixels' checksums only in `verify`, which needs a second opening."""
+    start, view = 8, memoryview(content)
+    while start < len(content) and (kind := content[start + 4 : start + 8]) != b"IEND":
+        end = start + 8 + int.from_bytes(view[start : start + 4])
+        if kind == b"IDAT" and zlib.crc32(view[start + 4 : end]).to_bytes(4) != view[end : end + 4]:
+            raise UnusableImage("the file is damaged or cut short: its pixels fail their checksum")
+        start = end + 4
 
 
 def _pixels(image: PIL.Image.Image, scale: float) -> Pixels:
@@ -140,7 +173,7 @@ def _pixels(image: PIL.Image.Image, scale: float) -> Pixels:
         return Pixels(np.asarray(image), scale=scale)
     indices = np.asarray(image) if image.mode == "P" else None
     if transparent or image.mode == "PA":
-        return Pixels(np.asarray(image.convert("RGBA")), indices)
+        return Pixels(np.asarray(image.convert("RGBA")), indices, scale)
     if indices is not None:
         palette = bytes(image.getpalette() or []).ljust(3 * 256, b"\0")
         if palette[::3] == palette[1::3] == palette[2::3]:

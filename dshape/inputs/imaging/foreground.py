@@ -29,6 +29,8 @@ class Foreground(NamedTuple):
     flags: Flag = NO_FLAGS
     shading: tuple[Array, int] = NO_SHADING
     """The field's levels and the threshold, where they place the outline between pixels."""
+    partial: bool = False
+    """The threshold misses much that stands out from the background."""
 
     @property
     def graded(self) -> bool:
@@ -63,7 +65,8 @@ def find_foreground(pixels: Pixels, settings: Segmentation) -> Foreground:
         runs += np.array([top, left, left], np.int32)
     shading = (cut.levels, cut.threshold) if cut.graded else NO_SHADING
     flags = cut.flags | Flag.DOUBTFUL if unsure else cut.flags
-    return Foreground(runs, (left, top, right, bottom), flags, shading)
+    partial = settings.threshold is None and _leaves_much_out(survey, cut)
+    return Foreground(runs, (left, top, right, bottom), flags, shading, partial)
 
 
 def _choose_cut(survey: Survey, settings: Segmentation) -> Cut:
@@ -127,6 +130,21 @@ def _cut_graded(survey: Survey, settings: Segmentation) -> Cut:
     threshold = backdrop + margin if light else backdrop - margin - 1
     flags = Flag.DOUBTFUL if contrast < 1.5 * margin else NO_FLAGS
     return Cut(survey.levels, min(max(threshold, 0), 255), light, flags, graded=True)
+
+
+def _leaves_much_out(survey: Survey, cut: Cut) -> bool:
+    """On the far side of an even background, or too faint beside a strong speck."""
+    backdrop, threshold, count = survey.backdrop, cut.threshold, survey.whole.count
+    if (backdrop > threshold) == cut.light:
+        return False
+    mirrored, clear = 2 * backdrop - threshold, 2 * LEAST_MARGIN
+    if cut.light:
+        kept, faint = count(threshold, 255), count(backdrop + clear, threshold)
+        opposite = count(-1, mirrored - 1)
+    else:
+        kept, faint = count(-1, threshold), count(threshold, backdrop - clear)
+        opposite = count(mirrored, 255)
+    return (3 * opposite > kept or faint > 3 * kept) and survey.has_even_border()
 
 
 def _denoised(survey: Survey) -> Survey:

@@ -44,7 +44,7 @@ def from_foreground(foreground: Foreground, pixels: Pixels, settings: Segmentati
     if enclosed > area:
         area += _fill_pinholes(mask, settings.speck * area / 4)
     flags = foreground.flags
-    if doubtful or area < FEWEST_PIXELS:
+    if doubtful or foreground.partial or area < FEWEST_PIXELS:
         flags |= Flag.DOUBTFUL
     if any(ours == edge for ours, edge in zip(box, foreground.field, strict=True)):
         flags |= Flag.BORDER
