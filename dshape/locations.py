@@ -64,8 +64,12 @@ def bucket_errors(url: str) -> Iterator[None]:
         yield
     except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
         raise _denied(url) from None
-    except (FileNotFoundError, exceptions.NotFoundError):
+    except FileNotFoundError:
         raise FileNotFoundError(f"{url} does not exist") from None
+    except exceptions.InvalidPathError:
+        raise InputError(
+            f"a key under {url} has `//`, `.` or `..` in it, or a control character: rename it"
+        ) from None
     except exceptions.BaseError as error:
         # A listing reports every refusal as a generic error.
         status = re.search(r"status code: (\d{3})", str(error))

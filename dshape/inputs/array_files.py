@@ -4,8 +4,9 @@ import math
 import shutil
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from tokenize import TokenError
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import xxhash
@@ -14,8 +15,10 @@ from numpy.lib import format as npy
 from dshape.arrays import Array
 from dshape.errors import InputError
 from dshape.inputs.numbers import Numbers
-from dshape.inputs.storage import ZARR_MARKERS, File, storage_of
+from dshape.inputs.storage import File, is_zarr, storage_of
 from dshape.locations import bucket_errors, is_remote, open_bucket
+
+Order = Literal["C", "F"]
 
 
 def open_npy(file: File, *, by_rows: bool) -> Numbers:
@@ -24,20 +27,21 @@ def open_npy(file: File, *, by_rows: bool) -> Numbers:
         shape, fortran, dtype = _header(stream, file)
         start = stream.tell()
         expected = start + math.prod(shape) * dtype.itemsize
-        if file.size < expected:
+        if file.size != expected:
             raise InputError(
-                f"{file.location} is cut short: it has {file.size:,} of {expected:,} bytes; "
-                "copy or save it again"
+                f"{file.location} has {file.size:,} bytes, but its array takes {expected:,}: "
+                "copy it again, or save one array in it"
             )
         if expected == start:
             return np.empty(shape, dtype)
+        order: Order = "F" if fortran else "C"
         if not is_remote(file.location):
-            return np.memmap(stream, dtype, "r", start, shape, "F" if fortran else "C")
+            return _Mapped(file, start, shape, dtype, order)
         if by_rows and not fortran:
             return _RemoteRows(file, start, shape, dtype)
         with tempfile.TemporaryFile() as copy:  # it has no name, and goes with its map
             shutil.copyfileobj(stream, copy, 2**24)
-            return np.memmap(copy, dtype, "r", 0, shape, "F" if fortran else "C")
+            return np.memmap(copy, dtype, "r", 0, shape, order)
 
 
 def _header(stream: BinaryIO, file: File) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -53,6 +57,21 @@ def _header(stream: BinaryIO, file: File) -> tuple[tuple[int, ...], bool, np.dty
             "save an array of numbers whose rows have one length"
         )
     return shape, fortran, dtype
+
+
+@dataclass(frozen=True)
+class _Mapped:
+    """Mapped anew for each block: Windows lets nobody replace a file while it is mapped."""
+
+    file: File
+    start: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    order: Order
+
+    def __getitem__(self, index: tuple[slice, slice]) -> Array:
+        mapped = np.memmap(self.file.location, self.dtype, "r", self.start, self.shape, self.order)
+        return mapped[index]
 
 
 @dataclass(frozen=True)
@@ -73,29 +92,32 @@ class _RemoteRows:
 
 def zarr_folder(location: str) -> File | None:
     """The Zarr store at this place, if there is one, stamped by all of its files."""
-    storage = storage_of(location)
-    if not any(storage.file(f"{location}/{marker}") for marker in ZARR_MARKERS):
+    if not is_zarr(location):
         return None
-    stamps = sorted(storage.walk(location, lambda _: True))
+    stamps = sorted(_stamps_in(location).items())
     return File(location, 0, xxhash.xxh3_64_hexdigest(ascii(stamps).encode()))
+
+
+def _stamps_in(folder: str) -> dict[str, str]:
+    return dict(storage_of(folder).walk(folder, lambda _: True))
 
 
 def open_zarr(location: str, *, square: bool) -> Numbers:
     """A Zarr array, or the only array with two axes in a group, as xarray writes it."""
-    with bucket_errors(location):
-        return _open_zarr(location, square)
-
-
-def _open_zarr(location: str, square: bool) -> Numbers:
     import zarr
     from zarr.storage import ObjectStore
 
-    store = ObjectStore(open_bucket(location), read_only=True) if is_remote(location) else location
-    try:
-        node = zarr.open(store, mode="r")
-        arrays = [node] if isinstance(node, zarr.Array) else list(node.array_values())
-    except (ValueError, TypeError, KeyError):
-        raise InputError(f"{location} is not a Zarr array of numbers: save it again") from None
+    store = (
+        ObjectStore(open_bucket(location), read_only=True)
+        if is_remote(location)
+        else Path(location)
+    )
+    with bucket_errors(location):
+        try:
+            node = zarr.open(store, mode="r")
+            arrays = [node] if isinstance(node, zarr.Array) else list(node.array_values())
+        except (ValueError, TypeError, KeyError):
+            raise InputError(f"{location} is not a Zarr array of numbers: save it again") from None
     if isinstance(node, zarr.Group):
         arrays = [array for array in arrays if array.ndim == 2]
     if len(arrays) != 1:
@@ -104,17 +126,23 @@ def _open_zarr(location: str, square: bool) -> Numbers:
             "add the path of the array to use"
         )
     [array] = arrays
-    # Zarr omits a chunk of zeros, as is one that holds only the last item's distance to itself.
-    last_chunk = [
-        (size - 1) % step + 1 for size, step in zip(array.shape, array.chunks, strict=True)
-    ]
-    has_empty_corner = square and last_chunk == [1, 1]
-    if array.nchunks_initialized + has_empty_corner < array.nchunks:
+    if missing := _missing_chunk(array, f"{location}/{array.path}".rstrip("/"), square):
         raise InputError(
-            f"{location} has only {array.nchunks_initialized} of its {array.nchunks} chunks: copy "
-            "it again or, if they are meant to be empty, save it with write_empty_chunks"
+            f"{location} lacks the chunk {missing}: copy it again or, if that is meant to be "
+            "empty, save it with write_empty_chunks"
         )
     return _CheckedChunks(location, array, array.shape, array.dtype)
+
+
+def _missing_chunk(array: Any, folder: str, square: bool) -> str | None:
+    """Zarr's own count takes quadratic time, and can overlook a missing shard."""
+    axes = list(zip(array.shape, array.shards or array.chunks, strict=True))
+    grid = [-(-size // step) for size, step in axes]
+    key, stored = array.metadata.encode_chunk_key, set(_stamps_in(folder))
+    # Zarr omits a chunk of zeros, as is one that holds only the last item's distance to itself.
+    if square and all((size - 1) % step == 0 for size, step in axes):
+        stored.add(key(tuple(count - 1 for count in grid)))
+    return next((name for name in map(key, np.ndindex(*grid)) if name not in stored), None)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from itertools import groupby
 from dshape.errors import InputError, UnusableImage
 from dshape.inputs import listing
 from dshape.inputs.source import Entry
-from dshape.inputs.storage import File, Storage, storage_of
+from dshape.inputs.storage import File, head_of, is_zarr, storage_of
 from dshape.inputs.zips import Zip, open_zip
 
 _PATHS: dict[str, dict[str, str]] = {}
@@ -27,9 +27,9 @@ class FolderSource:
     def entries(self) -> list[Entry]:
         storage = storage_of(self.root)
         try:
-            stamps = self._stamps(storage)
+            stamps = self._stamps()
             entries = []
-            for path in listing.items_among(stamps, lambda path: self._head(storage, path)):
+            for path in listing.items_among(stamps, self._head):
                 name = listing.item_name(path)
                 if listing.is_zip(path) and (shard := storage.file(self._at(path))):
                     entries += _zip_entries(open_zip(shard), prefix=name + "/")
@@ -49,7 +49,7 @@ class FolderSource:
             # Only a listing knows the path behind a name that was composed or escaped.
             if all(name.isascii() and "\\" not in name for name in names[done:]):
                 raise
-            self._stamps(storage_of(self.root))
+            self._stamps()
             yield from self._read(names[done:])
 
     def _read(self, names: Sequence[str]) -> Iterator[bytes | UnusableImage]:
@@ -64,20 +64,22 @@ class FolderSource:
     def _at(self, name: str) -> str:
         return f"{self.root}/{_PATHS.get(self.location, {}).get(name, name)}"
 
-    def _stamps(self, storage: Storage) -> dict[str, str]:
+    def _stamps(self) -> dict[str, str]:
         def enter(folder: str) -> bool:
-            return not listing.is_clutter(folder + "/") and _selects(self.glob, folder, so_far=True)
+            return _selects(self.glob, folder, so_far=True) and not (
+                listing.is_clutter(folder + "/") or is_zarr(f"{self.root}/{folder}")
+            )
 
-        found = storage.walk(self.root, enter)
+        found = storage_of(self.root).walk(self.root, enter)
         stamps = {path: stamp for path, stamp in found if _selects(self.glob, path)}
         _PATHS[self.location] = {
             name: path for path in stamps if (name := listing.item_name(path)) != path
         }
         return stamps
 
-    def _head(self, storage: Storage, path: str) -> bytes:
-        file = storage.file(self._at(path))
-        return storage.ranges(file, [0], [min(file.size, 16)])[0] if file and file.size else b""
+    def _head(self, path: str) -> bytes:
+        file = storage_of(self.root).file(self._at(path))
+        return head_of(file) if file else b""
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
 
 
 def read_sheet(lines: list[str], knows: Knows, location: str, *, needs_names: bool) -> Sheet:
-    rows = _split(lines, _separator(lines, knows, location), location)
+    rows = _split(lines, _separator(lines, knows), location)
     if not rows:
         raise InputError(f"{location} is empty: write a name and a class on each line")
     header, rows = _take_header(rows, knows)
@@ -54,7 +54,7 @@ def _sample(rows: Sequence[str]) -> Sequence[str]:
     return rows[:: 1 + len(rows) // SAMPLE_ROWS]
 
 
-def _split(lines: Sequence[str], separator: str | None, location: str) -> Rows:
+def _split(lines: Sequence[str], separator: str | None, location: str | None = None) -> Rows:
     if separator in text.SEPARATORS:
         return list(text.split(lines, separator, location))
     rows = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
@@ -67,12 +67,12 @@ def _split(lines: Sequence[str], separator: str | None, location: str) -> Rows:
     ]
 
 
-def _separator(lines: list[str], knows: Knows, location: str) -> str | None:
+def _separator(lines: list[str], knows: Knows) -> str | None:
     """The one that frees most names, else the one that splits most lines. None: one column."""
     sample = [line for line in _sample(lines) if line.strip()]
 
     def merit(separator: str) -> tuple[int, int]:
-        rows = [cells for line in sample for _, cells in _split([line], separator, location)]
+        rows = [cells for line in sample for _, cells in _split([line], separator)]
         rows = [cells for cells in rows if len(cells) > 1]
         found = len({cell for cells in rows for cell in cells if knows(cell)})
         if separator == " " and len({cells[0] for cells in rows}) < len(rows):

@@ -25,45 +25,30 @@ class Labels(NamedTuple):
 
 
 def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
-    """A label for `file` also holds for each `file#id` that has none of its own."""
     location = absolute(path)
-    files = [name.rpartition("#")[0] if _is_part(name) else name for name in names]
-    targets = list(dict.fromkeys([*names, *files]))
-    index = NameIndex(targets)
+    index = _index_of(names)
     lines = read_lines(existing_file(location))
-
-    if all(name == str(row) for row, name in enumerate(names)):
-        # Only a bare number names a row: 7.jpg need not be the seventh.
-        def knows(cell: str) -> bool:
-            return _NUMBER.fullmatch(cell) is not None and index.knows(cell)
-
-        sheet = _number_rows(
-            read_sheet(lines, knows, location, needs_names=False), len(names), location
-        )
-    else:
+    if any(name != str(row) for row, name in enumerate(names)):
         sheet = read_sheet(lines, index.knows, location, needs_names=True)
-    classes, unmatched = _match(sheet, index, targets, location)
-    if not classes:
-        raise InputError(
-            f"no name in {location} is an item's: they look like {names[0]!r}; "
-            "write a name and a class on each line"
-        )
-    _refuse_slips(Counter(filter(None, classes.values())), location)
-    own_or_files = (
-        classes.get(name) or classes.get(file) for name, file in zip(names, files, strict=True)
-    )
-    return Labels(list(own_or_files), unmatched)
+        return _assigned(sheet, names, index, location)
+
+    # Only a bare number names a row: 7.jpg need not be the seventh.
+    def knows(cell: str) -> bool:
+        return _NUMBER.fullmatch(cell) is not None and index.knows(cell)
+
+    sheet = read_sheet(lines, knows, location, needs_names=False)
+    return _assigned(_number_rows(sheet, len(names), location), names, index, location)
 
 
 def mapped_labels(classes: Mapping[str, object], names: Sequence[str]) -> Labels:
     """From a dict or a pandas Series, whose empty cells are None, NaN or NA."""
-    empty = MISSING | {"", "None", "<NA>"}
-    by_name = {
-        unicodedata.normalize("NFC", str(name)): None if str(label) in empty else str(label)
-        for name, label in classes.items()
-    }
-    known = set(names)
-    return Labels([by_name.get(name) for name in names], [n for n in by_name if n not in known])
+    rows = [(str(name), str(label)) for name, label in classes.items()]
+    sheet = Sheet(
+        list(range(1, len(rows) + 1)),
+        [name for name, _ in rows],
+        ["" if label in ("None", "<NA>") else label for _, label in rows],
+    )
+    return _assigned(sheet, names, _index_of(names), "the table of labels")
 
 
 def folder_labels(names: Sequence[str]) -> Labels:
@@ -80,9 +65,25 @@ def folder_labels(names: Sequence[str]) -> Labels:
     return Labels([None] * len(names), [])
 
 
-def _is_part(name: str) -> bool:
+def _file_of(name: str) -> str:
     file, _, part = name.rpartition("#")
-    return bool(file) and part.isalnum()
+    return file if file and part.isalnum() else name
+
+
+def _index_of(names: Sequence[str]) -> NameIndex:
+    return NameIndex(list(dict.fromkeys([*names, *map(_file_of, names)])))
+
+
+def _assigned(sheet: Sheet, names: Sequence[str], index: NameIndex, location: str) -> Labels:
+    """A label for `file` also holds for each `file#id` that has none of its own."""
+    classes, unmatched = _match(sheet, index, location)
+    if not classes:
+        raise InputError(
+            f"no name in {location} is an item's: they look like {names[0]!r}; "
+            "write a name and a class on each line"
+        )
+    _refuse_slips(Counter(filter(None, classes.values())), location)
+    return Labels([classes.get(name) or classes.get(_file_of(name)) for name in names], unmatched)
 
 
 def _refuse_slips(sizes: Counter[str], location: str) -> None:
@@ -114,7 +115,7 @@ def _number_rows(sheet: Sheet, count: int, location: str) -> Sheet:
 
 
 def _match(
-    sheet: Sheet, index: NameIndex, targets: Sequence[str], location: str
+    sheet: Sheet, index: NameIndex, location: str
 ) -> tuple[dict[str, str | None], list[str]]:
     """The class of each target that a row names, and the names that were of no use."""
     if sheet.names is None:
@@ -130,7 +131,7 @@ def _match(
         except InputError as error:
             raise InputError(f"{location}, line {line}: {error}") from None
 
-    closest = [float("inf")] * len(targets)
+    closest = [float("inf")] * len(index.names)
     for looseness, item in filter(None, matches):
         closest[item] = min(closest[item], looseness)
     found: dict[str, str | None] = {}
@@ -140,7 +141,7 @@ def _match(
         if match is None or match.looseness > closest[match.item]:
             unmatched += [name] if name else []
             continue
-        target, label = targets[match.item], classes[text]
+        target, label = index.names[match.item], classes[text]
         earlier = found.get(target)
         if earlier and label and earlier != label:
             raise InputError(

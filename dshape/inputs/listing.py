@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 from dshape.inputs.storage import ZARR_MARKERS
 
 _CLUTTER = re.compile(
-    r"(?:^|/)(?:\.|~\$|(?:__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|[^/]*\.zarr)/"
-    r"|(?:thumbs\.db|desktop\.ini|Icon\r)$)",
+    r"(?:^|/)(?:\.|~\$|(?:(?:eh)?thumbs\.db|desktop\.ini|Icon\r)$"
+    r"|(?:__MACOSX|__pycache__|@eaDir|\$RECYCLE\.BIN|System Volume Information|lost\+found"
+    r"|[^/]*\.zarr)/)|:Zone\.Identifier$",
     re.IGNORECASE,
 )
 _COMPANION = re.compile(
@@ -88,6 +89,15 @@ def matches(glob: Sequence[str], parts: Sequence[str], *, so_far: bool = False) 
         return so_far
     if glob[0] == "**":
         return so_far or matches(glob[1:], parts) or matches(glob, parts[1:])
-    return (parts[0] == glob[0] or fnmatchcase(parts[0], glob[0])) and matches(
-        glob[1:], parts[1:], so_far=so_far
-    )
+    return _fits(parts[0], glob[0]) and matches(glob[1:], parts[1:], so_far=so_far)
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Case counts, except in an extension: cameras write `.JPG` where people type `.jpg`."""
+    as_spelled = name == pattern or fnmatchcase(name, pattern)
+    return as_spelled or fnmatchcase(_lower_extension(name), _lower_extension(pattern))
+
+
+def _lower_extension(name: str) -> str:
+    stem, dot, extension = name.rpartition(".")
+    return stem + dot + extension.lower() if dot else name

@@ -42,7 +42,7 @@ class NameIndex:
     """
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
+        self.names = names
         self._exact = {name: item for item, name in enumerate(names)}
         self._bases = {_loosest(name.rpartition("/")[2]) for name in names}
         self._indexes: dict[tuple[int, int], tuple[dict[str, int], dict[str, int]]] = {}
@@ -75,8 +75,8 @@ class NameIndex:
                 for key in (_folded(ending) if form is _loosest else ending, form(ending)):
                     if key in rivals:
                         raise InputError(
-                            f"{text!r} could be {self._names[rivals[key]]!r} or "
-                            f"{self._names[items[key]]!r}: write its folder and extension too"
+                            f"{text!r} could be {self.names[rivals[key]]!r} or "
+                            f"{self.names[items[key]]!r}: write its folder and extension too"
                         )
                     if key in items:
                         return Match(looseness, items[key])
@@ -87,7 +87,7 @@ class NameIndex:
         if (number, depth) not in self._indexes:
             items: dict[str, int] = {}
             rivals: dict[str, int] = {}
-            for item, name in enumerate(self._names):
+            for item, name in enumerate(self.names):
                 if name.count("/") >= depth:
                     key = _FORMS[number]("/".join(name.split("/")[-depth:]) if depth else name)
                     if key in items:

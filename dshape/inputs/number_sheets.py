@@ -9,7 +9,8 @@ import numpy as np
 
 from dshape.arrays import Array
 from dshape.errors import InputError
-from dshape.inputs import text
+from dshape.inputs import numerals, text
+from dshape.inputs.numerals import is_number, value_of
 from dshape.inputs.text import Row
 
 LEADING_ROWS = 40
@@ -17,7 +18,7 @@ LEADING_ROWS = 40
 
 _NAME_TITLE = re.compile(r"|unnamed 0|(\w+ )?(id|index|name|filename|path)|file|image|item|row")
 _CLASS_TITLE = re.compile(r"(class|label|target|category)( id)?")
-_DRESSED_NUMBER = re.compile(r"\W{0,2}\d[\d\s.,']*\S{0,2}|true|false", re.IGNORECASE)
+_DRESSED_NUMBER = re.compile(r"\W{0,2}\d[\d\s.,']*[^\s_]{0,2}|true|false", re.IGNORECASE)
 
 
 class NumberSheet(NamedTuple):
@@ -28,21 +29,31 @@ class NumberSheet(NamedTuple):
 
 def read_sheet(lines: list[str], location: str, *, square: bool) -> NumberSheet:
     filled = (line for line in reversed(lines) if any(map(str.isalnum, line)))
-    separator = text.separator_of_numbers(list(islice(filled, 3)))
+    separator = numerals.separator_of(list(islice(filled, 3)))
     rows = text.split(lines, separator, location)
     header, leading = _take_header(list(islice(rows, LEADING_ROWS)), square, location)
     named, columns = _columns(header, leading, location)
 
-    cells = _Cells(columns, len(leading[0][1]), location)
-    values, names = [], []
+    values, names, are_plain = bytearray(), [], True
     for line, row in chain(leading, rows):
-        values.append(cells.numbers(line, row))
+        cells = _cells(row, columns, len(leading[0][1]), location, line)
+        try:
+            numbers = np.array(cells, np.float64)
+        except ValueError:
+            numbers, are_plain = np.array(list(map(value_of, cells))), False
+        if not np.isfinite(numbers).all():
+            index = int(np.argmin(np.isfinite(numbers)))
+            place = f"{location}, line {line}, column {columns[index] + 1}"
+            raise numerals.not_finite(place, cells[index])
+        values += numbers.data
         names += [] if named is None else [row[named] if named < len(row) else ""]
-    cells.check_commas()
+    if not are_plain:
+        body = (row for row in text.split(lines, separator, location) if row[0] >= leading[0][0])
+        numerals.check_marks(((line, row[i]) for line, row in body for i in columns), location)
     if names and text.title_words(names[-1]) in ("total", "totals", "sum", "mean", "average"):
         raise InputError(f"{location} ends with a row called {names[-1]!r}: delete that row")
 
-    table = np.array(values)
+    table = np.frombuffer(values).reshape(-1, len(columns))
     titles = [header[column] for column in columns if square and column < len(header)]
     if len(titles) == len(table) and all(titles):
         if not names:
@@ -55,7 +66,7 @@ def read_sheet(lines: list[str], location: str, *, square: bool) -> NumberSheet:
 
 def _take_header(rows: list[Row], square: bool, location: str) -> tuple[list[str], list[Row]]:
     """The header, if any, and the rows below it, titles left out."""
-    counts = [sum(map(text.is_number, cells)) for _, cells in rows]
+    counts = [sum(map(is_number, cells)) for _, cells in rows]
     if not any(counts):
         raise InputError(f"{location} has no numbers: write a row of them for each item")
     # Above the table there may be lines like `Exported,2026`, but only above a line of words.
@@ -99,17 +110,17 @@ def _is_header_of_numbers(first: list[str], below: list[Row], square: bool) -> b
         return all(starts) and all(
             cell.isdecimal() for cell in first[1:] + starts if _is_value(cell)
         )
-    if not text.is_number(first[0]):
+    if not is_number(first[0]):
         return _NAME_TITLE.fullmatch(text.title_words(first[0])) is not None
     if first != list(map(str, range(len(first)))):
         return False
     if square:  # under a header comes the diagonal; under a row like this, a 1
-        return _is_value(starts[0]) and abs(float(starts[0].translate(text.PLAIN_NUMBER))) < 0.5
+        return _is_value(starts[0]) and abs(value_of(starts[0])) < 0.5
     return not any(cell.lstrip("-").isdecimal() for _, cells in below for cell in cells)
 
 
 def _is_value(cell: str) -> bool:
-    return text.is_number(cell) and cell not in text.MISSING
+    return is_number(cell) and cell not in text.MISSING
 
 
 def _columns(header: list[str], rows: list[Row], location: str) -> tuple[int | None, list[int]]:
@@ -120,17 +131,17 @@ def _columns(header: list[str], rows: list[Row], location: str) -> tuple[int | N
         title = text.title_words(header[index]) if index < len(header) else None
         if (not cells and not title) or (title and _CLASS_TITLE.fullmatch(title)):
             continue
-        is_text = bool(cells) and not any(map(text.is_number, cells))
+        is_text = bool(cells) and not any(map(is_number, cells))
         has_fractions = any(_is_value(cell) and not cell.isdecimal() for cell in cells)
         has_name_title = title is not None and bool(_NAME_TITLE.fullmatch(title))
-        if has_fractions and " " in (title or "") and all(map(text.is_number, cells)):
+        if has_fractions and " " in (title or "") and all(map(is_number, cells)):
             has_name_title = False  # a measurement, such as `shape index`
         if is_text and all(map(_DRESSED_NUMBER.fullmatch, cells)) and index and not has_name_title:
             numeric.append(index)  # to be refused in its place, not dropped
         elif is_text or (has_name_title and (title or (index == 0 and not has_fractions))):
             if cells and (has_name_title or len(set(cells)) == len(cells)):
                 named.append((not is_text, not has_name_title, index))
-        elif index == 0 and 2 * sum(map(text.is_number, cells)) < len(cells):
+        elif index == 0 and 2 * sum(map(is_number, cells)) < len(cells):
             named.append((False, True, index))
         else:
             numeric.append(index)
@@ -139,42 +150,10 @@ def _columns(header: list[str], rows: list[Row], location: str) -> tuple[int | N
     return min(named)[2] if named else None, numeric
 
 
-class _Cells:
-    """Turns rows into numbers, and keeps watch on what their commas can mean."""
-
-    def __init__(self, columns: list[int], width: int, location: str) -> None:
-        self._columns, self._width, self._location = columns, width, location
-        self._doubtful: tuple[int, str] | None = None  # the first number like 1,234
-        self._has_decimal_commas = False
-
-    def numbers(self, line: int, row: list[str]) -> Array:
-        if len(row) <= self._columns[-1] or any(row[self._width :]):
-            raise InputError(
-                f"{self._location}, line {line} has {len(row)} cells, but the first row has "
-                f"{self._width}: check that the file is whole, and the rows of one length"
-            )
-        cells = [row[column] for column in self._columns]
-        try:
-            values = np.array(cells, np.float64)
-        except ValueError:
-            values = np.array([self._number(line, cell) for cell in cells])
-        if not np.isfinite(values).all():
-            index = int(np.argmin(np.isfinite(values)))
-            raise InputError(
-                f"{self._location}, line {line}, column {self._columns[index] + 1} has "
-                f"{cells[index]!r}: write a finite number there, like 1234.5"
-            )
-        return values
-
-    def _number(self, line: int, cell: str) -> float:
-        if "," in cell and not self._has_decimal_commas:
-            self._has_decimal_commas = not text.THOUSANDS.fullmatch(cell)
-            self._doubtful = self._doubtful or (line, cell)
-        try:
-            return float(cell.translate(text.PLAIN_NUMBER))
-        except ValueError:
-            return np.nan
-
-    def check_commas(self) -> None:
-        if self._doubtful and not self._has_decimal_commas:
-            raise text.doubtful_comma(self._location, *self._doubtful)
+def _cells(row: list[str], columns: list[int], width: int, location: str, line: int) -> list[str]:
+    if len(row) <= columns[-1] or any(row[width:]):
+        raise InputError(
+            f"{location}, line {line} has {len(row)} cells, but the first row has {width}: "
+            "check that the file is whole, and the rows of one length"
+        )
+    return [row[column] for column in columns]

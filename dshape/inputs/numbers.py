@@ -10,6 +10,8 @@ from dshape.errors import InputError
 NOISE = 0.01
 """Up to this share of a typical distance, a flaw in a matrix counts as rounding. Distances by
 the dot-product trick in float32 are off by about a thousandth on the diagonal."""
+SIMILAR, FEWEST_JUDGED = 0.2, 32
+"""Among this many items, chance moves `_triangles` by a tenth of this."""
 TILE = 256
 """A matrix is compared with its transpose in squares that stay in the processor's cache."""
 
@@ -66,11 +68,30 @@ def typical_distance(matrix: Numbers, what: str) -> float:
     typical = float(np.median(sizes)) if sizes.size else 0.0
     itself = float(np.median(sample.diagonal()))
     if others.size and itself > np.median(others) + NOISE * typical:
-        raise InputError(
-            f"{what} looks like similarities, since its diagonal ({itself:g}) is above the other "
-            "values: turn them into distances, such as the largest value minus each"
-        )
+        raise _similarities(what, f"its diagonal ({itself:g}) is above the other values")
+    if _triangles(finite_block(matrix, slice(0, TILE), slice(0, TILE), what)) > SIMILAR:
+        raise _similarities(what, "items whose rows are alike have large values")
     return typical
+
+
+def _triangles(square: Array) -> float:
+    """From -1 to 1. Below 0 if the low values form triangles, as those of neighbours do."""
+    # Where many pairs are kept apart by one large value, triangles say nothing.
+    if len(square) < FEWEST_JUDGED or np.mean(square == square.max()) > 0.1:
+        return 0.0
+    others = np.eye(len(square)) == 0
+    low = np.minimum(square, np.median(square[others]), dtype=float)
+    for axis in (0, 1):
+        low -= low.mean(axis, keepdims=True, where=others)
+    low *= others
+    return float(np.vdot(low @ low, low) / (np.linalg.norm(low) ** 3 or 1))
+
+
+def _similarities(what: str, sign: str) -> InputError:
+    return InputError(
+        f"{what} looks like similarities, since {sign}: "
+        "turn them into distances, such as the largest value minus each"
+    )
 
 
 def distance_rows(matrix: Numbers, rows: slice, typical: float, what: str) -> Array:

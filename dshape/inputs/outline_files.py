@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,9 +13,10 @@ import xxhash
 
 from dshape.arrays import Array
 from dshape.errors import InputError, UnusableImage
-from dshape.inputs import text
+from dshape.inputs import numerals, text
 from dshape.inputs.caching import once_per_process
 from dshape.inputs.listing import item_name
+from dshape.inputs.numerals import is_number
 from dshape.inputs.source import Entry
 from dshape.inputs.storage import File
 
@@ -67,13 +69,35 @@ class _Layout(NamedTuple):
 @once_per_process(keep=2)
 def _outlines(file: File) -> dict[str, Array]:
     """float64 (points, 2) by name."""
+    location = file.location
+    table, layout = _table(file)
+    points = np.column_stack([_numbers(table[axis], location) for axis in (layout.x, layout.y)])
+    names, outline = _names(table, layout.ids, location)
+    sizes = np.bincount(outline)
+    if sizes.max() < 3:
+        raise _not_outlines(location)
+    for column, title in layout.ignored:
+        if (shared := _shared_outline(outline, table[column].factorize()[0])) is not None:
+            raise InputError(
+                f"{location} has the outline {names[shared]} under several values of `{title}`: "
+                "call that column `file` if they are different outlines, or else delete it"
+            )
+    keys = [] if layout.order is None else [_numbers(table[layout.order], location)]
+    ordered = points[np.lexsort([*keys, outline])]
+    return dict(zip(names, np.split(ordered, np.cumsum(sizes)[:-1]), strict=True))
+
+
+def _table(file: File) -> tuple["pd.DataFrame", _Layout]:
+    """Indexed by line."""
     import pandas as pd
 
-    location, content = file.location, text.read_text(file)
-    layout = _layout(content.split("\n", LEADING_LINES)[:LEADING_LINES], location)
+    stream = io.BytesIO(text.read_text(file).encode())
+    leading = [line.decode().rstrip("\n") for line in islice(stream, LEADING_LINES)]
+    layout = _layout(leading, file.location)
+    stream.seek(0)
     try:
         table = pd.read_csv(
-            io.BytesIO(content.encode()),
+            stream,
             sep=r"\s+" if layout.separator == " " else layout.separator,
             skiprows=layout.first_line - 1,
             names=list(range(layout.width)),
@@ -83,26 +107,12 @@ def _outlines(file: File) -> dict[str, Array]:
             skipinitialspace=True,
             skip_blank_lines=False,  # so that the index counts lines
             low_memory=False,
-        ).dropna(how="all")
+        )
     except pd.errors.ParserError as error:
         cause = str(error).rpartition("error: ")[2].strip()
-        raise InputError(f"{location} has a broken row ({cause}): mend or delete it") from None
+        raise InputError(f"{file.location} has a broken row ({cause}): mend or delete it") from None
     table.index += layout.first_line
-
-    points = np.column_stack([_numbers(table[axis], location) for axis in (layout.x, layout.y)])
-    names, outline = _names(table, layout.ids, location)
-    sizes = np.bincount(outline)
-    if sizes.max() < 3:
-        raise _not_outlines(location)
-    for column, title in layout.ignored:
-        if (shared := _shared_outline(outline, pd.factorize(table[column])[0])) is not None:
-            raise InputError(
-                f"{location} has the outline {names[shared]} under several values of `{title}`: "
-                "call that column `file` if they are different outlines, or else delete it"
-            )
-    keys = [] if layout.order is None else [_numbers(table[layout.order], location)]
-    ordered = points[np.lexsort([*keys, outline])]
-    return dict(zip(names, np.split(ordered, np.cumsum(sizes)[:-1]), strict=True))
+    return table.dropna(how="all"), layout
 
 
 def _shared_outline(outline: Array, values: Array) -> int | None:
@@ -116,9 +126,9 @@ def _shared_outline(outline: Array, values: Array) -> int | None:
 
 
 def _layout(lines: list[str], location: str) -> _Layout:
-    separator = text.separator_of_numbers(lines)
-    rows = list(text.split(lines, separator, location))
-    start = next((i for i, (_, row) in enumerate(rows) if sum(map(text.is_number, row)) > 1), None)
+    separator = numerals.separator_of(lines)
+    rows = list(text.split(lines, separator))
+    start = next((i for i, (_, row) in enumerate(rows) if sum(map(is_number, row)) > 1), None)
     if start is None:
         raise _not_outlines(location)
     for index, (_, header) in enumerate(rows[:start]):
@@ -132,7 +142,7 @@ def _layout(lines: list[str], location: str) -> _Layout:
         if not ids and len(others) > 1:
             raise InputError(f"{location} has several columns beside x and y: call one `id`")
         # A row of units has no digits. A first point with a flaw has, and must not be passed over.
-        line, first = next(row for row in rows[index + 1 :] if any(map(text.is_number, row[1])))
+        line, first = next(row for row in rows[index + 1 :] if any(map(is_number, row[1])))
         ignored = tuple((i, header[i]) for i in others if ids and i not in ids)
         width = max(len(first), len(header))
         return _Layout(separator, line, width, x, y, ids or others, order, ignored)
@@ -150,23 +160,15 @@ def _column(titles: list[str], patterns: Sequence[str]) -> int | None:
 
 
 def _numbers(cells: "pd.Series", location: str) -> Array:
-    import pandas as pd
-
-    spelled = cells
-    if cells.dtype.kind not in "fiu":
-        spelled = cells.astype(str)
-        commas = spelled[spelled.str.contains(",", regex=False)]
-        if len(commas) and commas.str.fullmatch(text.THOUSANDS.pattern).all():
-            raise text.doubtful_comma(location, commas.index[0], commas.iloc[0])
-        spelled = spelled.str.translate(text.PLAIN_NUMBER)
-    values = pd.to_numeric(spelled, errors="coerce").to_numpy(np.float64)
+    if cells.dtype.kind in "fiu":
+        values = cells.to_numpy(np.float64)
+    else:
+        spelled = cells.fillna("").astype(str).str.strip()
+        numerals.check_marks(zip(spelled.index, spelled, strict=True), location)
+        values = spelled.map(numerals.value_of).to_numpy(np.float64)
     if not np.isfinite(values).all():
-        row = int(np.argmin(np.isfinite(values)))
-        found = "a missing number" if pd.isna(cells.iloc[row]) else repr(str(cells.iloc[row]))
-        raise InputError(
-            f"{location}, line {cells.index[row]} has {found}: "
-            "write a finite number there, like 1234.5"
-        )
+        line = cells.index[int(np.argmin(np.isfinite(values)))]
+        raise numerals.not_finite(f"{location}, line {line}", str(cells.dropna().get(line, "")))
     return values
 
 
@@ -176,7 +178,7 @@ def _names(table: "pd.DataFrame", ids: list[int], location: str) -> tuple[list[s
         return [item_name(PurePath(location).name)], np.zeros(len(table), np.intp)
     if (unnamed := table[ids].isna().any(axis=1)).any():
         raise InputError(f"{location}, line {unnamed.idxmax()} has no id: give one on every row")
-    spelling = table.groupby(ids, observed=True, sort=False).ngroup().to_numpy()
+    spelling = table.groupby(ids, sort=False).ngroup().to_numpy()
     firsts = table[ids].iloc[np.unique(spelling, return_index=True)[1]].to_numpy().tolist()
     positions: dict[str, int] = {}
     tidy = (item_name("#".join(part.strip() for part in parts)) for parts in firsts)

@@ -4,12 +4,14 @@ import os
 import re
 from pathlib import PurePath
 
+from numpy.lib.format import MAGIC_PREFIX
+
 from dshape.errors import InputError
 from dshape.inputs import listing
 from dshape.inputs.image_files import FolderSource, OneImageSource, ZipSource
 from dshape.inputs.outline_files import OutlineSource
 from dshape.inputs.source import Source
-from dshape.inputs.storage import ZARR_MARKERS, File, Storage, storage_of
+from dshape.inputs.storage import File, Storage, head_of, is_zarr, storage_of
 from dshape.locations import absolute, is_remote
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -21,24 +23,23 @@ def open_source(location: str | os.PathLike[str]) -> Source:
     storage = storage_of(location)
     try:
         if file := storage.file(location):
-            return _file_source(storage, file)
+            return _file_source(file)
         if not storage.is_folder(location):
             return _glob_source(storage, location)
-        if any(storage.file(f"{location}/{marker}") for marker in ZARR_MARKERS):
+        if is_zarr(location):
             raise _is_table(location, "a Zarr store")
         return FolderSource(location, location)
     except PermissionError:
         raise InputError(f"{location} may not be read: check its permissions") from None
 
 
-def _file_source(storage: Storage, file: File) -> Source:
+def _file_source(file: File) -> Source:
     location = file.location
     name = listing.item_name(PurePath(location).name)
-    with storage.open(file) as stream:
-        head = stream.read(16)
+    head = head_of(file)
     if listing.starts_like_image(head):
         return OneImageSource(location, name)
-    if head.startswith(b"\x93NUMPY"):
+    if head.startswith(MAGIC_PREFIX):
         raise _is_table(location, "an array")
     if listing.is_zip(name) or (head.startswith(b"PK\3\4") and not listing.is_companion(name)):
         return ZipSource(location, location)
@@ -56,7 +57,7 @@ def _glob_source(storage: Storage, location: str) -> Source:
     parts = (location if is_remote(location) else PurePath(location).as_posix()).split("/")
     wild = [index for index, part in enumerate(parts) if _WILDCARD.search(part)]
     for index in reversed(wild):
-        root = "/".join(parts[:index]) or "/"
+        root = absolute("/".join(parts[:index]) + "/")  # `C:` alone is not the drive's root
         glob = tuple(listing.item_name(part) for part in parts[index:])
         if storage.is_folder(root):
             return FolderSource(location, root, glob)

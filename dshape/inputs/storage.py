@@ -59,6 +59,17 @@ def existing_file(location: str) -> File:
     raise InputError(f"{location} does not exist: check the path")
 
 
+def is_zarr(location: str) -> bool:
+    storage = storage_of(location)
+    return any(storage.file(f"{location}/{marker}") for marker in ZARR_MARKERS)
+
+
+def head_of(file: File) -> bytes:
+    """Enough of its beginning to tell its format."""
+    with storage_of(file.location).open(file) as stream:
+        return stream.read(16)
+
+
 def too_large(size: int) -> UnusableImage:
     return UnusableImage(f"has {size:,} bytes; the limit is {MAX_FILE_BYTES // 2**20} MiB")
 
@@ -91,9 +102,8 @@ class Disk:
             seen.add(real)
             with os.scandir(real) as scan:
                 children = list(scan)
-            is_zarr = bool(prefix) and any(child.name in ZARR_MARKERS for child in children)
             subfolders = []
-            for child in () if is_zarr else children:
+            for child in children:
                 try:
                     status = child.stat()
                 except OSError:

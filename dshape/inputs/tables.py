@@ -15,7 +15,7 @@ from dshape.inputs.caching import once_per_process
 from dshape.inputs.listing import item_name
 from dshape.inputs.ranked_lists import RankDistances, are_ranked_lists
 from dshape.inputs.source import Table
-from dshape.inputs.storage import File, existing_file, storage_of
+from dshape.inputs.storage import File, existing_file, head_of
 from dshape.locations import absolute
 
 Kind = Literal["vectors", "precomputed"]
@@ -102,9 +102,8 @@ def _open(file: File, kind: Kind, is_zarr: bool) -> _Content:
     square = kind == "precomputed"
     if is_zarr:
         return _Content(array_files.open_zarr(file.location, square=square))
-    with storage_of(file.location).open(file) as stream:
-        head = stream.read(6)
-    if head == b"\x93NUMPY" or file.location.lower().endswith(".npy"):
+    head = head_of(file)
+    if head.startswith(np.lib.format.MAGIC_PREFIX) or file.location.lower().endswith(".npy"):
         return _Content(array_files.open_npy(file, by_rows=not square))
     if head.startswith((b"PK\3\4", b"\x80", b"\x89", b"\xff\xd8", b"MATLAB")):
         raise InputError(f"{file.location} is not a table that is read: use .npy, Zarr or CSV")

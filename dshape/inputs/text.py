@@ -1,9 +1,11 @@
-"""Text files as lines, cells and numbers."""
+"""Text files as lines and cells."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 
 from dshape.errors import InputError
 from dshape.inputs.storage import File, storage_of
@@ -12,14 +14,14 @@ MAX_TEXT_BYTES = 2**30
 SEPARATORS = ("\t", ";", ",", "|")
 """Of two that fit equally, the earlier wins: a file with semicolons may have decimal commas."""
 MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
-PLAIN_NUMBER = str.maketrans(",\N{MINUS SIGN}", ".-")
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 Row = tuple[int, list[str]]
 """A line number and the cells there."""
 
 # Among more code pages, the few accents in a list of names are too little to go by.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_END = "\uffff"
+"""No character, put after the last line: an open quote would swallow the rest in silence."""
 _EXCEL_HINT = re.compile(r'\A"?sep=."?$', re.MULTILINE)
 
 
@@ -45,50 +47,30 @@ def read_lines(file: File) -> list[str]:
     return read_text(file).split("\n")
 
 
-def split(lines: Iterable[str], separator: str, location: str) -> Iterator[Row]:
-    """The rows that are not blank. A space as the separator stands for any run of them."""
+def split(lines: Iterable[str], separator: str, location: str | None = None) -> Iterator[Row]:
+    """The rows that are not blank. A space as the separator stands for any run of them.
+
+    Without a location the lines are a sample, and what cannot be split is left out.
+    """
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    try:
+    ended = (line + "\n" for line in chain(lines, [_END]))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    line = 0
+    with suppress(csv.Error):
         for row in reader:
+            if row == [_END]:
+                return
+            if row and row[-1].endswith(_END + "\n"):
+                break
+            line = reader.line_num
             if any(cells := list(map(str.strip, row))):
-                yield reader.line_num, cells
-    except csv.Error as error:
+                yield line, cells
+    if location:
         raise InputError(
-            f"{location} cannot be split into cells at line {reader.line_num} ({error}): "
+            f"{location} cannot be split into cells from line {line + 1} on: "
             "look for a quote that is never closed"
-        ) from None
-
-
-def is_number(cell: str) -> bool:
-    """With a decimal point or comma. NaN and its spellings count, to be refused in their place."""
-    try:
-        float(cell.translate(PLAIN_NUMBER))
-    except ValueError:
-        return cell in MISSING
-    return True
-
-
-def doubtful_comma(location: str, line: int, cell: str) -> InputError:
-    """For a file in which every number with a comma looks like `THOUSANDS`."""
-    return InputError(
-        f"{location}, line {line}: the comma in {cell!r} could mark decimals or thousands; "
-        "save the numbers with a decimal point and no grouping"
-    )
-
-
-def separator_of_numbers(lines: Sequence[str]) -> str:
-    """The separator that frees the most numbers in these lines, with the fewest other cells."""
-
-    def merit(separator: str) -> tuple[int, int]:
-        try:
-            cells = [cell for _, row in split(lines, separator, "") for cell in row if cell]
-        except InputError:
-            return 0, 0
-        return sum(map(is_number, cells)), -len(cells)
-
-    return max((*SEPARATORS, " "), key=merit)
+        )
 
 
 def title_words(title: str) -> str:

@@ -109,7 +109,9 @@ def open_zip(file: File) -> Zip:
         np.int64,
     ).reshape(-1, 6)
     starts = members[:, 0]
-    if ((starts < 0) | (starts >= file.size)).any():
+    # A damaged length makes a name or a comment of the entries that follow, unknown to zipfile.
+    swallowed = any("PK\1\2" in i.orig_filename or b"PK\1\2" in i.comment for i in infos)
+    if swallowed or ((starts < 0) | (starts >= file.size)).any():
         raise _damaged(file)
     if any(info.flag_bits & _ENCRYPTED for info in infos):
         raise InputError(f"{file.location} is encrypted: unpack it, or zip it without a password")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshape.errors import InputError
-from dshape.inputs.labels import folder_labels, read_labels
+from dshape.inputs.labels import folder_labels, mapped_labels, read_labels
 from dshape.inputs.sources import open_source
 
 FILES = ["set/0", "set/1", "set/a b", "set/é,x"]
@@ -76,6 +76,12 @@ def test_names_as_spreadsheets_change_them(labels):
     assert labels("7,a\n'=1+1.png,b\nv1.left,c\n", names) == (["a", "b", "c"], [])
 
 
+def test_a_dict_is_matched_like_a_file():
+    classes = {"C:\\cells\\a.tif": "cell", "b": 7, "c.png": None, "gone.png": "dust"}
+    found = mapped_labels(classes, ["a.tif#1", "b.png", "c.png"])
+    assert found == (["cell", "7", None], ["gone.png"])
+
+
 def test_objects_have_their_own_label_or_their_files(labels):
     names = ["a.tif#1", "a.tif#2", "b.tif#1"]
     assert labels("a.tif,cell\na#2,dust\n", names) == (["cell", "dust", None], [])
@@ -113,6 +119,7 @@ def test_a_lone_column_keeps_its_words_together(labels):
         ("a,cat\nb,cat\nc,Cat\n", list("abc"), "'Cat' once"),
         ("x.png,1\ny.png,1\n", ["a.png", "b.png"], "no name.*'a.png'"),
         ("file,class\nx.png,1\ny.png,1\n", list("012"), "2 labels for 3 rows"),
+        ('a,cat\nb,"cat\nc,dog\n', list("abc"), "line 2 on.*quote"),
         ("file,class\n", ["a.png"], "no classes"),
         ("", ["a.png"], "empty"),
         ("PK\3\4\0\0\0\0\x08\0", ["a.png"], "save it as CSV"),

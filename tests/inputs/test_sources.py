@@ -20,6 +20,7 @@ IMAGES = ["=1+1.png", "A.PNG", "a b, [c].jpeg", "bare", "in.zip/x.png", "sub/b.d
 CLUTTER = [
     *(".DS_Store", "sub/._b.png", "__MACOSX/sub/b.png", "sub/Thumbs.db", ".git/HEAD", "README"),
     *("labels.CSV", "README.txt", "sub/b.json", "b.xml", "out.zarr/c/0", "d/zarr.json", "d/c/0"),
+    *("lost+found/1", "System Volume Information/WPSettings.dat", "ehthumbs.db"),
 ]
 
 
@@ -81,6 +82,13 @@ def test_an_empty_file_is_listed_to_be_skipped(collection):
 def test_a_glob_selects_within_a_place_with_brackets_in_its_name(collection, glob, expected):
     place = collection(images("1.png", "cat/2.png", "cat/old/3.png", "dog/4.gif"))
     assert everything(place / glob) == images(*expected)
+
+
+def test_an_extension_in_a_glob_has_any_case_but_a_name_has_its_own(collection):
+    place = collection(images("a1.jpg", "a2.JPG", "A3.jpg"))
+    assert (
+        everything(place / "a*.jpg") == everything(place / "a*.Jpg") == images("a1.jpg", "a2.JPG")
+    )
 
 
 def test_a_stamp_follows_the_content(collection):

@@ -1,12 +1,15 @@
 import pickle
 
+import numcodecs
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import xarray as xr
 import zarr
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from dshape.arrays import slices
 from dshape.errors import InputError
@@ -101,6 +104,12 @@ def test_ids_and_classes_never_become_coordinates(tmp_path):
     assert (names, values.tolist()) == (["17", "23"], [[0.5, -2], [1.5, 3]])
 
 
+@pytest.mark.parametrize("text", ["12_1,0.5,2\n12_2,1.5,3\n", "0.5,2,12_1\n1.5,3,12_2\n"])
+def test_digits_with_an_underscore_are_a_name(tmp_path, text):
+    names, values = read(written(tmp_path, text), "vectors")
+    assert (names, values.tolist()) == (["12_1", "12_2"], [[0.5, 2], [1.5, 3]])
+
+
 @pytest.mark.parametrize("text", ["a,b,class\n1,2,0,\n3,4,1,\n", "a,b,class,\n1,2,0\n3,4,1\n"])
 def test_separators_at_the_end_do_not_shift_the_header(tmp_path, text):
     assert read(written(tmp_path, text), "vectors")[1].tolist() == [[1, 2], [3, 4]]
@@ -128,6 +137,18 @@ def test_noise_is_cleaned_alike_in_any_chunks(tmp_path_factory, count, chunk, sc
     np.testing.assert_allclose(matrix / scale, clean, atol=1e-3)
 
 
+@given(st.integers(32, 300), st.sampled_from([1, 2, 8, 200]), st.integers(1, 9), st.booleans())
+def test_no_distances_are_taken_for_similarities(count, width, groups, kept_apart):
+    random = np.random.default_rng(count)
+    group = random.integers(groups, size=count)
+    points = random.normal(size=(count, width)) + 2 * random.normal(size=(groups, width))[group]
+    matrix = cdist(points, points)
+    if kept_apart:  # as the pictures of one camera are, to score only matches between cameras
+        camera = random.integers(2 + groups % 2, size=count)
+        matrix[(camera[:, None] == camera) & (matrix > 0)] = 1e3
+    np.testing.assert_allclose(checked_matrix(matrix), matrix, rtol=1e-6)
+
+
 @pytest.mark.parametrize("matrix", [[[0]], np.zeros((3, 3)), [[0, 1, 2], [1, 0, 1], [2, 1, 0]]])
 def test_degenerate_matrices_are_distances(tmp_path, matrix):
     np.savetxt(tmp_path / "table", matrix, "%d")
@@ -146,6 +167,7 @@ def test_degenerate_matrices_are_distances(tmp_path, matrix):
         (np.triu(distances()), "not symmetric"),
         (np.exp(-distances()), "similarities"),
         (-distances(), "similarities"),
+        (np.exp(-distances(40)) - np.eye(40), "similarities"),
         (distances()[:4], "4 rows of 5"),
         (np.ones(10), "squareform"),
         (np.ones((0, 0)), "no numbers"),
@@ -170,6 +192,9 @@ def test_what_is_no_distance_matrix_is_refused_by_place(tmp_path, matrix, cause)
         ("NA,NA\n1,2\n", "line 1, column 1"),
         ("a;b\n1;5%\n2;7%\n", "line 2, column 2"),
         ("1;1,200\n2;3\n", "decimals or thousands"),
+        ("2;1.200\n2,5;3\n", "line 1.*decimals or thousands"),
+        ("1;1,200\n2;3,000.5\n", "decimals or thousands"),
+        ('1,2,a\n3,4,"b\n5,6,c\n7,8,d\n9,1,e\n', "line 2 on.*quote"),
         ("0,1,2\n5,6,7\n", "header or a vector"),
         ("a,1,2\nb,3,4\nTotal,4,6\n", "Total"),
         ("name,u,v\na,1,2\na,3,4\nb,4,6\n", "2 rows 'a'"),
@@ -192,8 +217,35 @@ def test_a_truncated_npy_is_refused(tmp_path, kept):
 
 def test_pickles_are_not_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([[1], [2, 3]], object))
-    with pytest.raises(InputError, match="pickled"):
+    zarr.create_array(
+        tmp_path / "a.zarr", data=distances(), zarr_format=2, filters=[numcodecs.Pickle()]
+    )
+    for name in ("a.npy", "a.zarr"):
+        with pytest.raises(InputError, match=r"pickled|not a Zarr array of numbers"):
+            read(tmp_path / name, "vectors")
+
+
+def test_no_file_is_held_between_reads_so_windows_can_replace_it(tmp_path):
+    np.save(tmp_path / "held.npy", distances())
+    read(tmp_path / "held.npy")
+    process = psutil.Process()
+    held = process.open_files() + getattr(process, "memory_maps", list)()
+    assert not any(one.path.endswith("held.npy") for one in held)
+
+
+def test_arrays_saved_one_after_another_are_not_read_as_the_first(tmp_path):
+    with (tmp_path / "a.npy").open("wb") as file:
+        for batch in np.ones((2, 3, 4)):
+            np.save(file, batch)
+    with pytest.raises(InputError, match="one array"):
         read(tmp_path / "a.npy", "vectors")
+
+
+def test_a_stamp_follows_the_array_inside_a_group(tmp_path):
+    array = zarr.open_group(tmp_path).create_array("d", data=distances())
+    before = open_table(tmp_path, "vectors").stamp
+    array[:] = 1
+    assert open_table(tmp_path, "vectors").stamp != before
 
 
 def test_a_damaged_or_missing_chunk_never_reads_as_zeros(tmp_path):
@@ -202,7 +254,7 @@ def test_a_damaged_or_missing_chunk_never_reads_as_zeros(tmp_path):
     with pytest.raises(InputError, match="damaged chunk"):
         read(tmp_path, "vectors")
     (tmp_path / "c/1/0").unlink()
-    with pytest.raises(InputError, match="2 of its 3 chunks"):
+    with pytest.raises(InputError, match="lacks the chunk c/1/0"):
         read(tmp_path, "vectors")
 
 
