@@ -12,6 +12,7 @@ from distributed import Client, KilledWorker
 from dshape import terminal
 from dshape.collection import Collection
 from dshape.errors import InputError
+from dshape.inputs.tables import open_table
 from dshape.job.job import Job, resolve
 from dshape.job.layers import Layer, read_job_file
 from dshape.job.options import Resources
@@ -81,6 +82,11 @@ def _prepare(
         stored = stored | {"names": None}  # They are those of the other source's rows.
     layers = [read_job_file(job) if isinstance(job, str | os.PathLike) else job or {}, settings]
     work, where = resolve(*layers, stored=stored, trust=trust)
+    if work.options.descriptor == "vectors":
+        # The source's titles are the collection's, in the order in which it first met them.
+        titles = open_table(location, "vectors").titles
+        if set(titles) != set(stored.get("columns", ())):
+            work, _ = resolve(*layers, stored=stored | {"columns": titles}, trust=trust)
     reader = Reader.open(work, location)
     by_default = not any("descriptor" in layer for layer in (*layers, stored))
     unsure = by_default and not work.segmentation.objects

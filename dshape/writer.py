@@ -77,7 +77,7 @@ class Writer:
         remote = self.where.cluster == "kubernetes" and self.client is None
         pods = _pods(self.where.kubernetes) if remote else None
         manifest = read_manifest(self.store)
-        last = _continued(manifest and manifest.generation, intake.source)
+        last = _continued(manifest.generation if manifest else None, intake.source)
         with self._connect("local" if remote else self.where.cluster) as client:
             self._prepare(client, None, intake)
             runner = Runner(client, self.store, Monitor(Progress("")))

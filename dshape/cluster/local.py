@@ -33,15 +33,16 @@ class LocalClient(Client):
     ) -> None:
         self._local, self._scratch, self._cores, self._memory = scheduler, scratch, cores, memory
         self._door: tuple[str, Security] | None = None
-        super().__init__(scheduler.address, set_as_default=False, **options)
+        super().__init__(scheduler.address, set_as_default=False, **options)  # type: ignore[no-untyped-call]
 
     @contextlib.contextmanager
     def worker_processes(self, count: int) -> Iterator[None]:
         """So many more workers, which share all the cores and the memory."""
         workers, others = self._local.workers, len(self._local.workers)
-        self._door = self._door or sync(self.loop, _open_to_processes, self._local)
+        self._door = self._door or sync(self._local.loop, _open_to_processes, self._local)
+        address, security = self._door
         threads = [len(range(first, self._cores, count)) for first in range(count)]
-        with WorkerProcesses(*self._door, self._scratch) as pool:
+        with WorkerProcesses(address, security, self._scratch) as pool:
             pool.start([(share, self._memory * share // self._cores) for share in threads])
             pool.wait_until(lambda: len(workers) >= others + count)
             yield

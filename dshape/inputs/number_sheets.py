@@ -25,6 +25,8 @@ class NumberSheet(NamedTuple):
     values: Array
     """float64, and finite."""
     names: list[str] | None
+    titles: tuple[str, ...] = ()
+    """Of the columns of vectors, if each has its own."""
 
 
 def read_sheet(lines: list[str], location: str, *, square: bool) -> NumberSheet:
@@ -54,7 +56,10 @@ def read_sheet(lines: list[str], location: str, *, square: bool) -> NumberSheet:
         raise InputError(f"{location} ends with a row called {names[-1]!r}: delete that row")
 
     table = np.frombuffer(values).reshape(-1, len(columns))
-    titles = [header[column] for column in columns if square and column < len(header)]
+    titles = [header[column] for column in columns if column < len(header)]
+    if not square:
+        are_telling = len(set(titles) - {""}) == len(columns)
+        return NumberSheet(table, names or None, tuple(titles) if are_telling else ())
     if len(titles) == len(table) and all(titles):
         if not names:
             return NumberSheet(table, titles if len(set(titles)) == len(titles) else None)

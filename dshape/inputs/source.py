@@ -43,6 +43,10 @@ class Table(Protocol):
     @property
     def shape(self) -> tuple[int, int]: ...
 
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """Those of the file's columns, in its own order, if it has any."""
+
     def names(self) -> list[str]:
         """The row numbers, unless the file names its rows."""
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -22,13 +23,19 @@ Kind = Literal["vectors", "precomputed"]
 
 
 def open_table(
-    location: str | os.PathLike[str], kind: Kind, names: str | os.PathLike[str] | None = None
+    location: str | os.PathLike[str],
+    kind: Kind,
+    names: str | os.PathLike[str] | None = None,
+    columns: Sequence[str] = (),
 ) -> Table:
-    """`names` is a file with a name a line. Values past the first rows are checked when read."""
+    """`names` is a file with a name a line, and `columns` the order in which titled ones are read.
+
+    Values past the first rows are checked when read.
+    """
     location = absolute(location)
     store = array_files.zarr_folder(location)
     file = store or existing_file(location)
-    values = _open(file, kind, store is not None).values
+    values, _, titles = _open(file, kind, store is not None)
     numbers.check_layout(values, location, square=kind == "precomputed")
     table = _FileTable(
         file,
@@ -37,6 +44,8 @@ def open_table(
         shape=(values.shape[0], values.shape[1]),
         typical=numbers.typical_distance(values, location) if kind == "precomputed" else 0.0,
         list_file=existing_file(absolute(names)) if names else None,
+        titles=titles,
+        order=_order(titles, columns, location),
     )
     table.rows(slice(0, 1))
     table.given_names()
@@ -66,6 +75,8 @@ class _FileTable:
     shape: tuple[int, int]
     typical: float
     list_file: File | None
+    titles: tuple[str, ...]
+    order: list[int] | None
 
     @property
     def location(self) -> str:
@@ -89,12 +100,14 @@ class _FileTable:
         values = _open(self.file, self.kind, self.is_zarr).values
         if self.kind == "precomputed":
             return numbers.distance_rows(values, rows, self.typical, self.location)
-        return numbers.finite_block(values, rows, slice(None), self.location)
+        block = numbers.finite_block(values, rows, slice(None), self.location)
+        return block[:, self.order] if self.order else block
 
 
 class _Content(NamedTuple):
     values: numbers.Numbers
     names: list[str] | None = None
+    titles: tuple[str, ...] = ()
 
 
 @once_per_process(keep=2)
@@ -108,10 +121,23 @@ def _open(file: File, kind: Kind, is_zarr: bool) -> _Content:
     if head.startswith((b"PK\3\4", b"\x80", b"\x89", b"\xff\xd8", b"MATLAB")):
         raise InputError(f"{file.location} is not a table that is read: use .npy, Zarr or CSV")
 
-    values, names = number_sheets.read_sheet(text.read_lines(file), file.location, square=square)
-    if square and are_ranked_lists(values, file.location):
-        return _Content(RankDistances(values), names)
-    return _Content(values, names)
+    sheet = number_sheets.read_sheet(text.read_lines(file), file.location, square=square)
+    if square and are_ranked_lists(sheet.values, file.location):
+        return _Content(RankDistances(sheet.values), sheet.names)
+    return _Content(*sheet)
+
+
+def _order(titles: Sequence[str], columns: Sequence[str], location: str) -> list[int] | None:
+    """Columns are taken as they stand, unless their titles say otherwise."""
+    places = {title: place for place, title in enumerate(titles)}
+    if all(places.get(title, place) == place for place, title in enumerate(columns)):
+        return None
+    for odd in sorted(places.keys() ^ set(columns)):
+        raise InputError(
+            f"{location} has its columns in another order than the collection, and only one of "
+            f"them has {odd!r}: give it the same titles"
+        )
+    return [places[title] for title in columns]
 
 
 def _checked_names(names: list[str], count: int, location: str) -> list[str]:

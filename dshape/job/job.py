@@ -49,7 +49,7 @@ class Job:
         views = {
             term.name: _identity(term.view, term.view.compare_only) for term in self.recipe.terms
         }
-        return fingerprint(None if self.reads_table else self.segmentation, views)
+        return fingerprint(self.options.columns if self.reads_table else self.segmentation, views)
 
     @property
     def ruler(self) -> str:

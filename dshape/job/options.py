@@ -38,6 +38,10 @@ class Options(Settings):
     names: Annotated[
         str | None, Meta(description="A file with a name a line, for the rows of a matrix.")
     ] = None
+    columns: Annotated[
+        tuple[str, ...],
+        Meta(description="The order in which titled columns of vectors are read; that of SOURCE."),
+    ] = ()
 
 
 class Resources(Settings):

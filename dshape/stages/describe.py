@@ -14,7 +14,7 @@ from dshape.arrays import Arrays
 from dshape.errors import DamagedStore, InputError
 from dshape.inputs.source import Source, Table
 from dshape.inputs.sources import open_source
-from dshape.inputs.tables import open_table
+from dshape.inputs.tables import Kind, open_table
 from dshape.job.job import Job
 from dshape.progress import Skipped
 from dshape.stages.describing import (
@@ -47,8 +47,8 @@ class Reader:
         """`named`: whether the job's `names` file is for this source."""
         if not job.reads_table:
             return cls(job, open_source(location))
-        kind = "vectors" if job.options.descriptor == "vectors" else "precomputed"
-        return cls(job, open_table(location, kind, names=job.options.names if named else None))  # type: ignore[arg-type]
+        kind, names = cast(Kind, job.options.descriptor), job.options.names if named else None
+        return cls(job, open_table(location, kind, names, job.options.columns))
 
     @property
     def row_bytes(self) -> int:

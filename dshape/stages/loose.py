@@ -40,7 +40,7 @@ def describe_loose(job: Job, inputs: Iterable[tuple[str, Input]]) -> tuple[list[
     """
     names: list[str] = []
     if job.reads_table:
-        rows = [row for named in inputs for row in _vectors(*named)]
+        rows = [row for named in inputs for row in _vectors(job, *named)]
         if len({vector.shape for _, vector in rows}) != 1 or rows[0][1].ndim != 1:
             raise InputError("give one or more vectors, all of the same length")
         names, vectors = (list(column) for column in zip(*rows, strict=True))
@@ -88,10 +88,10 @@ def _contents(label: str, given: Input) -> Iterable[tuple[str, Any]]:
     return zip(shown, source.read(names), strict=True)
 
 
-def _vectors(label: str, given: Input) -> Iterable[tuple[str, Array]]:
+def _vectors(job: Job, label: str, given: Input) -> Iterable[tuple[str, Array]]:
     if not isinstance(given, str | os.PathLike):
         return [(label, np.asarray(given))]
-    table = open_table(given, "vectors")
+    table = open_table(given, "vectors", columns=job.options.columns)
     names = (f"{os.fspath(given)}#{name}" for name in table.names())
     return zip(names, table.rows(slice(0, table.shape[0])), strict=True)
 

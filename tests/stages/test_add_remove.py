@@ -2,6 +2,7 @@ import functools
 import json
 
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -263,3 +264,24 @@ def test_rows_may_be_named_by_integers(run, tmp_path):
         collection.query(3)
     with pytest.raises(InputError, match="from names to classes"):
         collection.evaluate([0, 1] * 6)
+
+
+def test_titled_columns_are_matched_by_their_titles(run, add, tmp_path):
+    def sheet(name, rows, titles):
+        table = pandas.DataFrame(vectors[rows], columns=["length", "width", "area"])
+        table.rename(columns=titles)[list(titles.values())].to_csv(tmp_path / name, index=False)
+        return tmp_path / name
+
+    vectors, store = clustered_vectors(14, dimensions=3), tmp_path / "store"
+    same = {title: title for title in ("length", "width", "area")}
+    turned = dict(reversed(same.items()))
+    run(sheet("a.csv", slice(12), same), store, descriptor="vectors")
+    grown = add(store, sheet("b.csv", slice(12, 14), turned))
+
+    np.testing.assert_array_equal(grown.dataset["vectors.vector"], vectors)
+    for query in (sheet("query.csv", slice(3, 4), turned), vectors[3]):
+        assert grown.query(query, k=1, raw=True).iloc[0, 2:].tolist() == ["3", 0]
+    again = run(sheet("a.csv", slice(12), turned), store)
+    np.testing.assert_array_equal(again.dataset["vectors.vector"], vectors)
+    with pytest.raises(InputError, match=r"another order .* 'breadth'"):
+        again.query(sheet("query.csv", slice(1), turned | {"width": "breadth"}))
