@@ -1,5 +1,6 @@
 """dshape is installed away from the checkout, with nothing but what it declares, and runs."""
 
+import functools
 import os
 import shutil
 import subprocess
@@ -39,14 +40,19 @@ def install(folder, version, *requirement):
     return folder / Path(sys.executable).parent.name
 
 
-def run_demo(scripts, home, work, confinement=()):
-    """Returns its messages."""
+def installed_dshape(scripts, home, work, confinement=()):
+    """Calls the command in `work`, without this process's variables."""
     variables = {name: os.environ[name] for name in INHERITED if name in os.environ}
     variables |= {"HOME": str(home), "USERPROFILE": str(home)}
-    ended = call(*confinement, scripts / "dshape", "demo", cwd=work, env=variables)
+    return functools.partial(call, *confinement, scripts / "dshape", cwd=work, env=variables)
+
+
+def run_demo(dshape, folder):
+    """Returns its messages."""
+    ended = dshape("demo", folder)
     before, after = next(line for line in ended.stdout.splitlines() if "MAP" in line).split()[-2:]
     assert 0.7 < float(before) < float(after)
-    assert Image.open(work / "dshape-demo" / "results.png").width > 1000
+    assert Image.open(folder / "results.png").width > 1000
     assert "Warning" not in ended.stderr
     return ended.stderr
 
@@ -65,10 +71,14 @@ def test_a_wheel_with_the_oldest_dependencies_runs_where_nothing_is_writable(tmp
     # Root writes anywhere, unless it gives up that capability.
     dropped = ["--inh-caps=-dac_override", "--bounding-set=-dac_override"]
     confinement = ["setpriv", *dropped] if os.geteuid() == 0 else []
+    dshape = installed_dshape(scripts, home, tmp_path, confinement)
     for folder in folders:
         folder.chmod(0o555)
     try:
-        messages = run_demo(scripts, home, tmp_path, confinement)
+        messages = run_demo(dshape, tmp_path / "demo")
+        # The kernels that the demo does not compile.
+        others = ["--descriptor", "cfd+photo", "--rerank", "distopt", "--plan", "pruned"]
+        assert "240 items" in dshape("run", "demo/shapes", "others.zarr", *others).stdout
     finally:
         for folder in folders:
             folder.chmod(0o755)
@@ -85,6 +95,6 @@ def files_in(package):
 def test_a_git_url_runs_on_the_newest_python_and_compiles_once(tmp_path):
     scripts = install(tmp_path / "installed", NEWEST_PYTHON, f"git+{ROOT.as_uri()}")
     assert call(scripts / "python", "-V").stdout.startswith(f"Python {NEWEST_PYTHON}.")
-    assert "later runs reuse them" in run_demo(scripts, tmp_path, tmp_path)
-    shutil.rmtree(tmp_path / "dshape-demo")
-    assert "Compiling" not in run_demo(scripts, tmp_path, tmp_path)
+    dshape = installed_dshape(scripts, tmp_path, tmp_path)
+    assert "later runs reuse them" in run_demo(dshape, tmp_path / "first")
+    assert "Compiling" not in run_demo(dshape, tmp_path / "second")
