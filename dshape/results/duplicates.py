@@ -1,44 +1,29 @@
-"""Groups of near-duplicates.
+"""Groups of near-duplicates. An item's nearest are the candidates, and their misfits decide."""
 
-No limit on a descriptor's distance tells a resampled copy from a similar image: the two ranges
-overlap. So the nearest items are only candidates, and the stored pictures decide.
-"""
-
-from collections.abc import Callable
+import functools
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from dshape.arrays import Array, Arrays, concatenate, count, slices, take
-from dshape.results.alignment import align, gaps
+from dshape.results.misfits import Misfit, misfit_for
+from dshape.results.rankings import in_threads
 from dshape.results.snapshot import Snapshot
-from dshape.results.thumbnails import has_outlines, has_thumbnails
 from dshape.stages.ranking import LISTS
 
 DEPTH = 64
 """How much of each list is read."""
 CANDIDATES = 6
-"""How many items from outside its group an item tries in a round."""
-AT_ONCE = 2048
-
-OUTLINE_GAP = 0.018
-"""As a share of the radius: about a pixel, for a shape 100 pixels across."""
-BULK_RATIO = 1.15
-"""Of the areas at equal length. It tells a ring from the disc with the same outline."""
-SKETCH_SIDE = 16
-SKETCH_LIKENESS = 0.9
-"""The least correlation between the gradients of two sketches."""
-SPACING_RANK, SPACING_SHARE = 8, 0.05
-"""Rows of numbers are copies within this share of the usual distance to that nearest item."""
+"""An item goes down its list until so many of its nearest have stayed outside its group."""
+PIVOTS, SHORTLIST = 16, 32
+"""Crowds are placed by their distances to so many of them, and each measures so many others."""
+LISTS_AT_ONCE, PAIRS_AT_ONCE = 16_384, 512
 
 TOLERANCES = (1, 0.5, 0.25, 0.01)
 MARGIN, GROWTH = 1.5, 2
 """A group stands apart unless that much more tolerance makes it over that many times as large."""
-
-Test = Callable[[Arrays], Array]
-"""The misfits of pairs with `item`, `other` and `distance`. Up to 1, they may be copies."""
 
 
 def duplicates(snapshot: Snapshot, threshold: float | None) -> Arrays:
@@ -46,9 +31,7 @@ def duplicates(snapshot: Snapshot, threshold: float | None) -> Arrays:
 
     Groups are numbered from the largest. Copies of copies are in one group.
     """
-    lists = snapshot.group("nearest").read(slice(None), slice(DEPTH), names=LISTS)
-    test = _default_test(snapshot, lists) if threshold is None else _within(threshold)
-    links = _standing_apart(_links(snapshot, lists, test), len(snapshot))
+    links = _standing_apart(_links(snapshot, misfit_for(snapshot, threshold)), len(snapshot))
     groups = _merged(np.arange(len(snapshot)), links)
     links = concatenate([links, links | {"item": links["other"], "other": links["item"]}])
     numbers = snapshot.numbering.numbers
@@ -61,20 +44,86 @@ def duplicates(snapshot: Snapshot, threshold: float | None) -> Arrays:
     return take(links, order) | {"group": numbered, "size": sizes[order]}
 
 
-def _links(snapshot: Snapshot, lists: Arrays, test: Test) -> Arrays:
-    """In rounds, so that an item whose nearest are all its copies goes on to look past them."""
-    groups = searching = np.arange(len(snapshot))
+def _links(snapshot: Snapshot, misfit: Misfit) -> Arrays:
+    """The pairs that fit within the margin. No place of a list is tried twice."""
+    groups = searching = np.arange(len(snapshot), dtype=np.int32)
     found = []
-    while len(searching):
-        pairs = _candidates(snapshot, lists, groups, searching)
-        misfits = np.empty(count(pairs))
-        for part in slices(count(pairs), AT_ONCE):
-            misfits[part] = test(take(pairs, part))
-        found.append(take(pairs | {"misfit": misfits}, misfits <= MARGIN))
-        copies = take(pairs, misfits <= 1)
+    for places in slices(min(DEPTH, snapshot.generation.list_length), CANDIDATES + 1):
+        found.append(_fitting(_listed(snapshot, searching, places, groups), misfit))
+        groups = _merged(groups, take(found[-1], found[-1]["misfit"] <= 1))
+        strangers = _strangers(snapshot, searching, slice(places.stop), groups)
+        searching, crowded = searching[strangers < CANDIDATES], searching[strangers == 0]
+        if not len(searching):
+            break
+    # A crowd of copies fills its own lists, and so sees no other crowd. One of each is compared.
+    crowded = crowded[np.argsort(snapshot.numbering.numbers[crowded])]
+    while len(envoys := crowded[np.sort(np.unique(groups[crowded], return_index=True)[1])]) > 1:
+        found.append(_fitting(_among(snapshot, envoys), misfit))
+        copies = take(found[-1], found[-1]["misfit"] <= 1)
         groups = _merged(groups, copies)
-        searching = np.flatnonzero(np.isin(groups, groups[copies["item"]]))
+        # Only the crowds that grew go on, so each round has at most half as many.
+        crowded = envoys[np.isin(groups[envoys], groups[copies["item"]])]
     return concatenate(found)
+
+
+def _lists(snapshot: Snapshot, items: Array, places: slice) -> Iterator[tuple[Array, Arrays]]:
+    """The ascending `items` in parts, each with those places of its lists."""
+    for part in np.split(items, np.flatnonzero(np.diff(items // LISTS_AT_ONCE)) + 1):
+        rows = slice(int(part[0]), int(part[-1]) + 1)
+        lists = snapshot.group("nearest").read(rows, places, names=LISTS)
+        yield part, take(lists, part - rows.start)
+
+
+def _strangers(snapshot: Snapshot, items: Array, places: slice, groups: Array) -> Array:
+    """For each item, how many of those places hold an item of another group."""
+    return np.concatenate(
+        [
+            (groups[lists["neighbors"]] != groups[part, None]).sum(axis=1)
+            for part, lists in _lists(snapshot, items, places)
+        ]
+    )
+
+
+def _listed(snapshot: Snapshot, items: Array, places: slice, groups: Array) -> Iterator[Arrays]:
+    """Each item, paired with those of other groups in those places of its list."""
+    for part, lists in _lists(snapshot, items, places):
+        outside = groups[lists["neighbors"]] != groups[part, None]
+        yield {
+            "item": part.repeat(outside.sum(axis=1)),
+            "other": lists["neighbors"][outside],
+            "distance": lists["distances"][outside],
+        }
+
+
+def _among(snapshot: Snapshot, envoys: Array) -> Iterator[Arrays]:
+    """Each envoy, paired with its nearest others. Copies lie about as far from any third item."""
+    from scipy.spatial import KDTree
+
+    corpus, numbers = snapshot.corpus, snapshot.numbering.numbers
+    parts = slices(len(envoys), PAIRS_AT_ONCE)
+    places = np.vstack([corpus.block(envoys[part], envoys[:PIVOTS]) for part in parts])
+    tree, ranks = KDTree(places), np.arange(min(SHORTLIST, len(envoys))) + 1
+    for part in parts:
+        # An exact search in so many dimensions would visit most of the tree.
+        others = envoys[tree.query(places[part], ranks, eps=1)[1]]
+        items = envoys[part].repeat(len(ranks))
+        distances = corpus.pairs(numbers[items], numbers[others.ravel()])
+        pairs = {"item": items, "other": others.ravel(), "distance": distances}
+        nearness = distances.reshape(others.shape).argsort(kind="stable").argsort().ravel()
+        yield take(pairs, (nearness <= CANDIDATES) & (items != pairs["other"]))
+
+
+def _fitting(candidates: Iterable[Arrays], misfit: Misfit) -> Arrays:
+    def fitting(pairs: Arrays) -> Arrays:
+        misfits = misfit(pairs).astype(np.float32)
+        return take(pairs | {"misfit": misfits}, misfits <= MARGIN)
+
+    calls = (
+        functools.partial(fitting, take(pairs, slice(start, start + PAIRS_AT_ONCE)))
+        for pairs in candidates
+        for start in range(0, count(pairs) + 1, PAIRS_AT_ONCE)  # Even none give empty arrays.
+    )
+    return concatenate(list(in_threads(calls)))
 
 
 def _standing_apart(links: Arrays, items: int) -> Arrays:
@@ -95,90 +144,3 @@ def _merged(groups: Array, links: Arrays) -> Array:
     ends = groups[links["item"]], groups[links["other"]]
     graph = coo_array((np.ones(count(links), bool), ends), shape=(len(groups),) * 2)
     return np.asarray(connected_components(graph, directed=False)[1][groups])
-
-
-def _candidates(snapshot: Snapshot, lists: Arrays, groups: Array, searching: Array) -> Arrays:
-    near = take(lists, searching)
-    parts = [_first_outside(near, groups, searching)]
-    # A crowd of copies fills its own lists, and so sees no other crowd. One of each is compared.
-    crowded = searching[(groups[near["neighbors"]] == groups[searching, None]).all(axis=1)]
-    crowded = crowded[np.argsort(snapshot.numbering.numbers[crowded])]
-    envoys = crowded[np.unique(groups[crowded], return_index=True)[1]]
-    for part in slices(len(envoys), AT_ONCE) if len(envoys) > 1 else []:
-        tile = snapshot.corpus.block(envoys[part], envoys)
-        order = np.argsort(tile, axis=1, kind="stable")[:, : CANDIDATES + 1]
-        near = {"neighbors": envoys[order], "distances": np.take_along_axis(tile, order, 1)}
-        parts.append(_first_outside(near, groups, envoys[part]))
-    return concatenate(parts)
-
-
-def _first_outside(lists: Arrays, groups: Array, items: Array) -> Arrays:
-    outside = groups[lists["neighbors"]] != groups[items, None]
-    chosen = outside & (outside.cumsum(axis=1, dtype=np.uint8) <= CANDIDATES)
-    return {
-        "item": items.repeat(chosen.sum(axis=1)),
-        "other": lists["neighbors"][chosen],
-        "distance": lists["distances"][chosen],
-    }
-
-
-def _default_test(snapshot: Snapshot, lists: Arrays) -> Test:
-    if has_thumbnails(snapshot):
-        return _same_outline(snapshot) if has_outlines(snapshot) else _same_picture(snapshot)
-    spacings = lists["distances"][:, : SPACING_RANK + 1][:, -1]
-    # Each distinct row counts once, so that a crowd of equal ones does not set the scale.
-    spacings = spacings[np.unique(snapshot.items["key"], return_index=True)[1]]
-    if not spacings.any():
-        return _within(0)
-    limit = SPACING_SHARE * np.median(spacings[spacings > 0])
-    return lambda pairs: pairs["distance"] / limit
-
-
-def _within(threshold: float) -> Test:
-    return lambda pairs: np.where(pairs["distance"] <= threshold, 0, np.inf)
-
-
-def _same_outline(snapshot: Snapshot) -> Test:
-    facts = snapshot.facts(np.arange(len(snapshot)), ["outline", "area", "length"])
-    bulk = facts["area"] / facts["length"] ** 2
-
-    def test(pairs: Arrays) -> Array:
-        a, b = pairs["item"], pairs["other"]
-        alike = np.maximum(bulk[a], bulk[b]) <= BULK_RATIO * np.minimum(bulk[a], bulk[b])
-        misfits = np.full(len(a), np.inf)
-        if alike.any():
-            fixed, moved = facts["outline"][a[alike]], facts["outline"][b[alike]]
-            misfits[alike] = gaps(fixed, align(fixed, moved).outlines) / OUTLINE_GAP
-        return misfits
-
-    return test
-
-
-def _same_picture(snapshot: Snapshot) -> Test:
-    sketches = np.empty((len(snapshot), SKETCH_SIDE, SKETCH_SIDE), np.uint8)
-    for part in slices(len(snapshot), AT_ONCE):
-        thumbnails = snapshot.facts(np.arange(part.start, part.stop), ["thumbnail"])["thumbnail"]
-        sketches[part] = list(map(_sketch, thumbnails))
-
-    def test(pairs: Arrays) -> Array:
-        fixed, moved = _gradients(sketches[pairs["item"]]), sketches[pairs["other"]]
-        poses = (np.rot90(s, turns, (1, 2)) for s in (moved, moved[:, ::-1]) for turns in range(4))
-        likeness = np.max([np.vecdot(fixed, _gradients(pose)) for pose in poses], axis=0)
-        equally_flat = ~fixed.any(axis=1) & (moved == sketches[pairs["item"]]).all(axis=(1, 2))
-        return np.where(equally_flat, 0, (1 - likeness) / (1 - SKETCH_LIKENESS))
-
-    return test
-
-
-def _sketch(thumbnail: Array) -> Array:
-    """Small and grey, without the padding, whose colour changes when the image is mirrored."""
-    picture = Image.fromarray(thumbnail).convert("L")
-    box = Image.fromarray(np.asarray(picture) != picture.getpixel((0, 0))).getbbox()
-    return np.asarray(picture.crop(box).resize((SKETCH_SIDE,) * 2, Image.Resampling.BILINEAR))
-
-
-def _gradients(sketches: Array) -> Array:
-    """Of unit length. Unlike levels, they differ between any two pictures of sky over land."""
-    levels = sketches.astype(np.float32)
-    steps = np.hstack([np.diff(levels, axis=axis).reshape(len(levels), -1) for axis in (1, 2)])
-    return np.asarray(steps / np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1))

@@ -1,9 +1,15 @@
+import collections
+import operator
+
 import numpy as np
 import pandas
 import pytest
 from PIL import Image, ImageOps
 
-from dshape.results import duplicates
+from dshape.arrays import count
+from dshape.results import duplicates, misfits
+from dshape.results.snapshot import Snapshot
+from dshape.stages.corpus import Corpus
 from tests.collections import clustered_vectors, saved, shape, write_shapes
 from tests.drawing import circle, mask
 
@@ -72,18 +78,75 @@ def test_vectors_that_all_have_a_copy(run, tmp_path, unit):
     assert groups_of(collection, tmp_path, threshold=99 * unit) == {frozenset(collection.names)}
 
 
-def test_crowds_longer_than_the_lists_are_joined_in_linear_work(run, tmp_path, monkeypatch):
+@pytest.fixture
+def work(monkeypatch):
+    """Counts the distances, the misfits and the most rows that are read at once."""
+    counted = collections.Counter()
+
+    def counting(name, function, tally=operator.add):
+        def call(*given, **named):
+            found = function(*given, **named)
+            size = count(found) if isinstance(found, dict) else found.size
+            counted[name] = tally(counted[name], size)
+            return found
+
+        return call
+
+    def begin():
+        for owner, name, tally in (
+            (Corpus, "block", operator.add),
+            (Corpus, "pairs", operator.add),
+            (Snapshot, "facts", max),
+        ):
+            monkeypatch.setattr(owner, name, counting(name, getattr(owner, name), tally))
+        monkeypatch.setattr(
+            duplicates, "misfit_for", lambda *given: counting("misfits", misfits.misfit_for(*given))
+        )
+        return counted
+
+    return begin
+
+
+def test_crowds_longer_than_the_lists_are_joined_in_linear_work(run, tmp_path, work):
     vectors = clustered_vectors(40)
     crowds = np.repeat([vectors[0], vectors[0] + 1e-4, vectors[1]], 700, axis=0)
     source = saved(tmp_path / "v.npy", np.vstack([crowds, vectors[2:]]))
     collection = run(source, tmp_path / "store", descriptor="vectors", rerank="none", neighbors=20)
-    tried, candidates = [], duplicates._candidates
-    monkeypatch.setattr(
-        duplicates, "_candidates", lambda *given: tried.append(candidates(*given)) or tried[-1]
-    )
-    spans = range(1400), range(1400, 2100)
+    counted, spans = work(), (range(1400), range(1400, 2100))
     assert groups_of(collection, tmp_path) == {frozenset(map(str, span)) for span in spans}
-    assert sum(len(pairs["item"]) for pairs in tried) < 7 * len(collection)
+    assert counted["misfits"] < 7 * len(collection)
+
+
+def test_many_crowds_do_not_meet_all_the_others(run, tmp_path, work):
+    vectors = clustered_vectors(200)
+    source = saved(
+        tmp_path / "v.npy", np.stack([vectors, vectors + 1e-4], 1).repeat(5, 1).reshape(-1, 6)
+    )
+    collection = run(source, tmp_path / "store", descriptor="vectors", rerank="none", neighbors=5)
+    counted = work()
+    assert groups_of(collection, tmp_path, threshold=1e-3) == {
+        frozenset(map(str, range(10 * n, 10 * n + 10))) for n in range(200)
+    }
+    assert 0 < counted["block"] + counted["pairs"] < 100 * 400
+
+
+def test_chunks_bound_what_is_read_and_change_nothing(run, tmp_path, monkeypatch, work):
+    folder = write_shapes(tmp_path / "shapes", 12)
+    for number in range(20):
+        shape(number % 2).save(folder / f"{number}.bmp")
+    collection = run(folder, tmp_path / "store", descriptor="cfd", rerank="none")
+    whole = groups_of(collection, tmp_path)
+    for module, name in ((duplicates, "LISTS"), (duplicates, "PAIRS"), (misfits, "ITEMS")):
+        monkeypatch.setattr(module, f"{name}_AT_ONCE", 5)
+    counted = work()
+    assert groups_of(collection, tmp_path) == whole
+    assert (list(map(len, whole)), counted["facts"]) == ([11, 11], 5)
+
+
+@pytest.mark.parametrize("descriptor", ["cfd", "gray"])
+def test_one_item_has_no_copy(run, tmp_path, descriptor):
+    collection = run(write_shapes(tmp_path / "one", 1), tmp_path / "store", descriptor=descriptor)
+    assert groups_of(collection, tmp_path) == set()
 
 
 def test_none_is_an_empty_table(collection, tmp_path):
