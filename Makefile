@@ -13,7 +13,7 @@ demo: $(VENV)/.with-core  ## Draw a small collection, run it, and show the resul
 test: $(VENV)/.with-dev  ## The quick tests
 	$(BIN)/pytest -m "not slow and not servers"
 
-test-all: test test-rest  ## Also faults, accuracy, S3, Kubernetes, the browser and the extras
+test-all: test test-rest  ## Also faults, accuracy, servers, the extras and installing
 
 test-rest: $(VENV)/.with-dev $(VENV)/.with-kubernetes $(VENV)/.with-embedding
 	bash tests/servers/install.sh

@@ -42,7 +42,7 @@ def test_the_manuals_view_and_re_ranker_do_their_work(run):
     own = {"descriptor": "rings:Rings", "rerank": "scaling:LocalScaling"}
     collection = run("shapes", "stored", **own)
     scores = collection.evaluate()
-    assert min(scores["raw"]["map"], scores["reranked"]["map"]) > 0.4  # By chance it is 0.25.
+    assert min(scores["raw"]["map"], scores["reranked"]["map"]) > 0.4  # Chance gives 0.3.
     cohesion = collection.status()["cohesion"]
     assert cohesion[-1] > cohesion[0]
     assert collection.query("shapes/gear/gear-01.png", k=1).name[0] == "gear/gear-01.png"
