@@ -35,10 +35,23 @@ def posed(image, rng, changes=CHANGES, resampling="bilinear, thresholded"):
     return image.point([0] * 128 + [255] * 128) if "thresholded" in resampling else image
 
 
+def object_pixels(image):
+    return np.abs(np.asarray(image, int) - background(image)) > 127
+
+
+def drawing(image):
+    """Equal for objects that are the same pixels, but for a shift, quarter turns or a mirroring."""
+    mask = PIL.Image.fromarray(object_pixels(image))
+    mask = mask.crop(mask.getbbox())
+    return min(
+        (pose.size, pose.tobytes()) for pose in (mask, *map(mask.transpose, PIL.Image.Transpose))
+    )
+
+
 def overlap(a, b, angles=1440, rings=128):
     """Intersection over union of two images' objects, at equal area and centre, at the best
     rotation of the better mirror image. It owes nothing to any descriptor."""
-    masks = [np.abs(np.asarray(image, int) - background(image)) > 127 for image in (a, b)]
+    masks = object_pixels(a), object_pixels(b)
     places = [np.argwhere(mask) for mask in masks]
     reach = max(np.linalg.norm(p - p.mean(axis=0), axis=1).max() / len(p) ** 0.5 for p in places)
     radii = (np.arange(rings)[:, None] + 0.5) * (reach / rings)

@@ -10,7 +10,7 @@ from dshape.arrays import stack
 from dshape.descriptors.cfd import CFD
 from dshape.inputs.images import decode
 from tests.benchmarks.harness import report
-from tests.copies import CHANGES, RESAMPLINGS, grey, overlap, posed
+from tests.copies import CHANGES, RESAMPLINGS, drawing, grey, overlap, posed
 from tests.public import labelled_files
 from tests.reference import cfd as reference
 
@@ -21,7 +21,7 @@ CASES = [
     *itertools.product([("scaled",), ("rotated",), CHANGES], RESAMPLINGS),
 ]
 JOBS = {"cfd": {"descriptor": "cfd", "rerank": "distopt"}, "defaults": {}}
-TWINS = (0.999, 0.98, 0.95)
+TWINS = (0.98, 0.95)
 """Overlaps with the original from which another image counts as it. MPEG-7 holds the same drawing
 several times: pixel for pixel, which nothing could tell apart, and redrawn in other poses."""
 
@@ -56,16 +56,27 @@ def originals_first(name, images, folder):
         title: dshape.run(source, folder / title, progress=False, **job)
         for title, job in JOBS.items()
     }
-    shared = functools.cache(lambda i, j: overlap(images[i], images[j]))
+    drawings = list(map(drawing, images))
+    shared = functools.cache(
+        lambda i, j: np.inf if drawings[i] == drawings[j] else overlap(images[i], images[j])
+    )
 
     def score(collection, copies, raw):
         firsts = [int(first[:4]) for first in collection.query(copies, k=1, raw=raw).name]
         misses = [shared(i, j) for i, j in zip(originals, firsts, strict=True) if i != j]
-        counts = [len(misses), *(sum(miss < least for miss in misses) for least in TWINS)]
+        counts = [
+            len(misses),
+            *(sum(miss < least for miss in misses) for least in (np.inf, *TWINS)),
+        ]
         return " / ".join(f"{100 - 100 * count / COPIES:.1f}" for count in counts)
 
     twins = " / ".join(map(str, TWINS))
-    report(f"{name}, of {COPIES} copies", f"% that find the original / or a twin from {twins}")
+    attainable = 100 * np.mean([1 / drawings.count(drawings[i]) for i in originals])
+    report(
+        f"{name}, of {COPIES} copies",
+        f"% that find the original / or the same pixels / or a twin from {twins}",
+        f"a lot among the same pixels finds {attainable:.1f}",
+    )
     for number, (changes, resampling) in enumerate(CASES):
         rng = np.random.default_rng(number)
         made = (posed(images[i], rng, changes, resampling) for i in originals)

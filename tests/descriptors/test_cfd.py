@@ -14,7 +14,7 @@ from dshape.descriptors.cfd import CFD, matching, rays
 from dshape.descriptors.cfd.series import HEADROOM, profile
 from dshape.errors import InputError
 from dshape.inputs.images import decode, from_pixels
-from tests.copies import RESAMPLINGS, grey, overlap, posed
+from tests.copies import RESAMPLINGS, drawing, grey, overlap, posed
 from tests.public import labelled_files
 from tests.reference import cfd as reference
 
@@ -222,6 +222,13 @@ def test_a_posed_copy_of_a_real_shape_finds_its_original_or_a_twin(resampling):
     firsts = cfd.block(copies, originals, cfd.fit(originals)).argmin(axis=1)
     overlaps = [overlap(images[i], images[j]) for i, j in enumerate(firsts) if i != j]
     assert sum(shared < 0.95 for shared in overlaps) <= 5
+
+
+def test_a_drawing_is_its_pixels_in_any_place_or_mirroring():
+    image, rng = drawn(blob(6), 100), np.random.default_rng(0)
+    assert drawing(posed(image.rotate(90, expand=True), rng, ("moved",))) == drawing(image)
+    assert drawing(posed(image, rng, ("mirrored",))) == drawing(image)
+    assert drawing(posed(image, rng, ("rotated",))) != drawing(image)
 
 
 def test_overlap_ignores_pose_and_nothing_else():
