@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshape.errors import InputError
@@ -26,6 +27,14 @@ _CREDENTIAL_VARIABLES = (
     "AWS_CONTAINER_CREDENTIALS_FULL_URI",
     "AWS_SKIP_SIGNATURE",
 )
+
+
+def is_same(path: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
+    """Whether both name one file or folder, which links or letter case may hide."""
+    try:
+        return Path(path).samefile(other)
+    except OSError:
+        return False
 
 
 def is_remote(location: str | os.PathLike[str]) -> bool:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from distributed import Client, KilledWorker
@@ -16,7 +15,7 @@ from dshape.inputs.tables import open_table
 from dshape.job.job import Job, resolve
 from dshape.job.layers import Layer, read_job_file
 from dshape.job.options import Resources
-from dshape.locations import absolute
+from dshape.locations import absolute, is_same
 from dshape.results.snapshot import current_generation
 from dshape.settings import names_of
 from dshape.stages import listing
@@ -94,13 +93,10 @@ def _prepare(
 
 
 def _as_known(source: Location, last: Generation | None) -> str:
-    """The store's own spelling of a source, which links or letter case may let differ."""
+    """The store's own spelling of a source."""
     location = absolute(source)
-    for origin in last.origins if last else ():
-        with contextlib.suppress(OSError):
-            if Path(location).samefile(origin.source):
-                return origin.source
-    return location
+    known = (origin.source for origin in (last.origins if last else ()))
+    return next((spelling for spelling in known if is_same(location, spelling)), location)
 
 
 def add(

@@ -26,7 +26,9 @@ from dshape.cluster.worker import CONFIG, start_worker
 
 logger = logging.getLogger("dshape")
 
-ONE_THREAD_EACH = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+ONE_THREAD_EACH = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
 RESTART_SECONDS = 0.1
 POLL_SECONDS = 0.01
 
@@ -82,7 +84,8 @@ class WorkerProcesses(contextlib.AbstractContextManager["WorkerProcesses"]):
                 process = _spawn()
                 self._running.add(process)
             assert process.stdin is not None
-            with contextlib.suppress(BrokenPipeError), process.stdin:
+            # A broken pipe, which Windows calls an invalid argument.
+            with contextlib.suppress(OSError), process.stdin:
                 process.stdin.write(msgspec.json.encode(orders) + b"\n")
                 process.stdin.flush()
                 process.wait()

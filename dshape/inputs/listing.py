@@ -1,5 +1,6 @@
 """Which files of a folder or zip are items, and what they are called."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -32,6 +33,11 @@ def item_name(path: str) -> str:
         return path
     raw = path.encode("utf-8", "surrogateescape")
     return unicodedata.normalize("NFC", raw.decode("utf-8", "backslashreplace"))
+
+
+def typed_name(text: str) -> str:
+    """The item that a user means, who may write this system's separator."""
+    return item_name(text.replace(os.sep, "/"))
 
 
 def is_zip(path: str) -> bool:

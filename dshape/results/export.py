@@ -9,6 +9,7 @@ import numpy as np
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
 from dshape.job.layers import unknown
+from dshape.locations import is_same
 from dshape.output_files import format_of, output_path
 from dshape.results import writing
 from dshape.results.rankings import matrix_bands, ranked
@@ -36,9 +37,9 @@ def export(
     if threshold is not None and not (what == "duplicates" and threshold >= 0):
         raise InputError("a threshold is for duplicates, and is a distance of 0 or more")
     target = output_path(path)
-    if any(target.resolve() == Path(o.source).resolve() for o in snapshot.generation.origins):
+    if any(is_same(target, origin.source) for origin in snapshot.generation.origins):
         raise InputError(f"{path} is a source of the collection; choose another name")
-    if target.resolve().is_relative_to(Path(snapshot.store.location).resolve()):
+    if any(is_same(part, snapshot.store.location) for part in (target, *target.resolve().parents)):
         raise InputError(f"{path} is inside the store; choose a place outside it")
     settings = {} if threshold is None else {"threshold": threshold}
     EXPORTS[what](snapshot, target, k, raw, **settings)

@@ -4,7 +4,6 @@ import collections
 import functools
 import itertools
 import os
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ import numpy as np
 from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
 from dshape.inputs.images import Picture
+from dshape.inputs.listing import typed_name
 from dshape.locations import is_remote
 from dshape.results.placing import place
 from dshape.results.rankings import ranked
@@ -71,7 +71,7 @@ def _member(snapshot: Snapshot, query: Input) -> int | None:
     name = os.fspath(query)
     if is_remote(name) or Path(name).expanduser().exists():
         return None
-    position = snapshot.position_of.get(unicodedata.normalize("NFC", name))
+    position = snapshot.position_of.get(typed_name(name))
     if position is None and not set(name) & set("*?["):
         raise InputError(
             f"{name} is neither a file nor an item; items have names like {snapshot.names[0]}"

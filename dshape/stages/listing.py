@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from dshape.errors import DamagedStore, InputError
-from dshape.inputs.listing import item_name
+from dshape.inputs.listing import typed_name
 from dshape.job.layers import unknown
 from dshape.stages.describing import Piece, nested
 from dshape.stages.inventory import load_pieces, save_pieces
@@ -97,7 +97,7 @@ def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origin
     """A file's name stands for all its pages or objects. Skipped files can be removed too."""
     groups = (Group(store, last.groups[role]) for role in ("items", "skipped"))
     held = np.concatenate([group.read(names=["name"])["name"] for group in groups]).tolist()
-    asked = set(map(item_name, names))
+    asked = set(map(typed_name, names))
     files = asked.difference(held)
     parts = {name for name in held if not files.isdisjoint(_wholes(name))} if files else set()
     for name in sorted(files.difference(*map(_wholes, parts))):

@@ -15,7 +15,9 @@ WRITER = "dshape-writer"
 """The group that holds the writer's lock and the progress of its run."""
 
 _GROUP_NAME = re.compile(r"[a-z]+-[0-9a-f]{16}(-\d+)?")
-_LEFTOVER = re.compile(rf"{WRITER}|zarr\.[0-9a-f]+\.partial|\.DS_Store|Thumbs\.db")
+_LEFTOVER = re.compile(
+    rf"{WRITER}|zarr\.[0-9a-f]+\.partial|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini"
+)
 
 
 class Origin(msgspec.Struct, frozen=True):

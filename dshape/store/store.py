@@ -11,27 +11,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
-from zarr.abc.store import ByteRequest
 from zarr.abc.store import Store as Objects
-from zarr.core.buffer import Buffer, BufferPrototype, default_buffer_prototype
+from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
-from zarr.storage import LocalStore, ObjectStore, WrapperStore
+from zarr.storage import ObjectStore
 
 from dshape.locations import bucket_errors, is_remote, open_bucket
+from dshape.store.objects import Folder, Strict
 
 Value = TypeVar("Value")
-
-
-class _Strict(WrapperStore[Objects]):
-    """Zarr reads a missing chunk as zeros, which here would be a perfect match."""
-
-    async def get(
-        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
-    ) -> Buffer | None:
-        found = await self._store.get(key, prototype, byte_range)
-        if found is None and "c" in key.split("/")[2:]:
-            raise ValueError(f"the chunk {key} is missing")
-        return found
 
 
 class Store:
@@ -50,11 +38,11 @@ class Store:
     def objects(self) -> Objects:
         if is_remote(self.location):
             return ObjectStore(open_bucket(self.location))
-        return LocalStore(self.location)
+        return Folder(self.location)
 
     @functools.cached_property
     def strict(self) -> Objects:
-        return _Strict(self.objects)
+        return Strict(self.objects)
 
     def keep(self, slot: Hashable, make: Callable[[], Value], version: Hashable = None) -> Value:
         """Make a value once in this process. A slot holds only its latest version."""

@@ -135,6 +135,9 @@ def test_mistakes(cli, named, tmp_path, monkeypatch, arguments, message):
 def test_stores_and_folders_are_not_overwritten(named, exported, tmp_path):
     with pytest.raises(dshape.InputError, match="inside the store"):
         named.export("ranks", f"{named.location}/ranks.npy")
+    (tmp_path / "link").symlink_to(named.location)
+    with pytest.raises(dshape.InputError, match="inside the store"):
+        named.export("ranks", tmp_path / "link/new/ranks.npy")
     (tmp_path / "mine.zarr").mkdir()
     (tmp_path / "mine.zarr" / "notes.txt").write_text("mine")
     with pytest.raises(dshape.InputError, match="other things"):

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import xarray
@@ -41,6 +43,18 @@ def test_damage_never_reads_as_zeros(group, tmp_path, damage):
         group.read()
     group.write(ZEROS, slice(4, 8))
     assert group.intact()
+
+
+def test_a_file_that_is_busy_for_a_moment_is_waited_for(group, monkeypatch):
+    def busy_twice(path, target):
+        if refusals:
+            raise refusals.pop()
+        os.replace(path, target)  # noqa: PTH105
+
+    refusals = [PermissionError(), PermissionError()]
+    monkeypatch.setattr("pathlib.Path.replace", busy_twice)
+    group.write({"distances": np.ones((4, 3), np.float32)}, slice(0, 4))
+    assert (refusals, group.read()["distances"].sum()) == ([], 12)
 
 
 def test_a_begun_group_keeps_its_chunks(group):
