@@ -46,3 +46,10 @@ def in_order(numbers: Array, distances: Array, length: int) -> tuple[Array, Arra
     """The numbers and distances of the `length` nearest, of one list or of each row."""
     found, nearest = unpack(np.sort(pack(distances, numbers))[..., :length])
     return nearest, found
+
+
+def sorted_rows(items: Array, distances: Array, length: int) -> tuple[Array, Array]:
+    """The `length` nearest of each row, whose first item stays first."""
+    candidates = pack(distances, items)
+    candidates[:, 1:].sort(axis=1)
+    return unpack(candidates[:, :length])[::-1]

@@ -14,10 +14,10 @@ import numpy as np
 from msgspec import Meta
 
 from dshape.arrays import Array, Arrays, concatenate, slices
-from dshape.candidates import in_order
+from dshape.candidates import in_order, sorted_rows
 from dshape.reranking import structure
 from dshape.reranking.graph import NOBODY, Graph, reach
-from dshape.reranking.lists import look_up, sorted_rows
+from dshape.reranking.lists import look_up
 from dshape.reranking.reranker import PairDistance, Reranker
 from dshape.reranking.structure import closure, scale_of
 
@@ -62,7 +62,7 @@ class Auto(Reranker):
         by_scale = structure.structure_by_scale(lists)
         class_update = structure.class_update(by_scale, len(neighbors))
         contrast = structure.contrast(distances)
-        trust = 1 - (1 - TRUST_AMONG_PAIRS) * structure.pairing(lists, contrast)
+        trust = 1 - (1 - TRUST_AMONG_PAIRS) * structure.pairing(lists, contrast, by_scale)
         trust *= self.strength
         strengths = trust * STRENGTH * contrast * by_scale**STRUCTURE_POWER
         weight = min(trust * by_scale.max(initial=0) / CLEAR_STRUCTURE, trust, 1)

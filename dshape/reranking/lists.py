@@ -1,17 +1,9 @@
-"""Ranked lists as kernels take them and as callers get them back."""
+"""Distances, found in ranked lists."""
 
 import numpy as np
 
 from dshape.arrays import Array, Arrays, read_only
-from dshape.candidates import pack, unpack
 from dshape.reranking import auto_kernels as kernels
-
-
-def sorted_rows(items: Array, distances: Array, length: int) -> tuple[Array, Array]:
-    """The `length` nearest of each row, whose first item stays first."""
-    candidates = pack(distances, items)
-    candidates[:, 1:].sort(axis=1)
-    return unpack(candidates[:, :length])[::-1]
 
 
 def look_up(lists: Arrays, rows: Array, wanted: Array) -> Array:

@@ -24,6 +24,11 @@ SCALING_POWER = 0.5
 PAIRED_BY_CHANCE = 2 / 3
 PLAIN_EXCESS_OF_PAIRS = 0.04
 COPY_CONTRASTS = 4
+# There, too, k * log(distance k + 1 / distance k) is alike at all ranks k. Pairs widen the first
+# of these gaps; so do near-copies, but the larger classes that hold them show more structure.
+GAP_RANKS = 4
+PAIR_GAPS = (1.7, 2.2)
+PAIR_STRUCTURES = (0.55, 0.65)
 
 
 def scale_of(update: int) -> float:
@@ -77,7 +82,7 @@ def contrast(distances: Array) -> float:
     return float(np.clip(np.median(ratios) if apart.any() else 0, *CONTRAST_BOUNDS))
 
 
-def pairing(lists: Arrays, unit: float) -> float:
+def pairing(lists: Arrays, unit: float, by_scale: Array) -> float:
     """From 0 to 1, how plainly the classes are pairs, about which neighbourhoods know nothing.
 
     Copies don't count: they occur in classes of any size, and no update can part them.
@@ -88,7 +93,17 @@ def pairing(lists: Arrays, unit: float) -> float:
     mutual = neighbors[neighbors[:, 1], 1] == neighbors[:, 0]
     no_copy = distances[:, 1] > distances[:, 2] * np.exp(-COPY_CONTRASTS * unit)
     excess = np.mean((mutual - PAIRED_BY_CHANCE) * no_copy)
-    return float(np.clip(excess / PLAIN_EXCESS_OF_PAIRS, 0, 1))
+    by_gap = np.interp(_first_gap(distances[no_copy, : GAP_RANKS + 2]), PAIR_GAPS, (0, 1))
+    by_gap *= np.interp(by_scale.max(initial=0), PAIR_STRUCTURES, (1, 0))
+    return float(np.clip(excess / PLAIN_EXCESS_OF_PAIRS, by_gap, 1))
+
+
+def _first_gap(heads: Array) -> float:
+    """How many times as wide the typical gap after the nearest is as the widest of the next."""
+    if not len(heads) or heads.shape[1] < GAP_RANKS + 2:
+        return 0.0
+    gaps = np.median(np.diff(np.log(heads[:, 1:])), axis=0) * np.arange(1, GAP_RANKS + 1)
+    return float(gaps[0] / gaps[1:].max()) if gaps[1:].any() else 0.0
 
 
 def local_scaling(distances: Array, class_scale: float, weight: float) -> Array:

@@ -133,7 +133,25 @@ def test_copies_stay_first(noise):
 )
 def test_classes_of_two_are_told_from_larger_ones_and_from_copies(sizes, spread, expected):
     lists = lists_of(euclidean(blobs(sizes, spread=spread)[0]))
-    assert structure.pairing(lists, structure.contrast(lists["distances"])) == expected
+    measures = structure.contrast(lists["distances"]), structure.structure_by_scale(lists)
+    assert structure.pairing(lists, *measures) == expected
+
+
+def test_pairs_that_are_often_mistaken_show_by_their_gap(data):
+    """In some cuts no more items are their nearest's nearest than chance could make."""
+    matrix = np.load(data / "mpeg7-cfd.npy")
+    losses = []
+    for seed in range(100, 200):
+        rng = np.random.default_rng(seed)
+        kept = rng.permutation(
+            np.concatenate([20 * n + rng.permutation(20)[:2] for n in range(70)])
+        )
+        cut = matrix[np.ix_(kept, kept)]
+        before, after = np.argsort(cut, kind="stable"), full_ranks(Auto(), cut)
+        losses.append(
+            np.subtract(*(mean_average_precision(r, kept // 20) for r in (before, after)))
+        )
+    assert max(losses) < 0.01
 
 
 def test_more_identical_items_than_a_list_holds_form_one_cluster_and_keep_to_it():

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from dshape.arrays import Array, Arrays, concatenate, slices
-from dshape.candidates import in_order
+from dshape.candidates import in_order, sorted_rows
 from dshape.descriptors.refinement import Measure, Refinement
 
 PAIRS_AT_ONCE = 1 << 16
@@ -123,12 +123,8 @@ class Fusion(Refinement):
 
 def _best(state: Arrays, items: Array, neighbors: Array, distances: Array) -> Arrays:
     """The next state of the items, each of which stays first in its row."""
-    others, away = in_order(neighbors[:, 1:], distances[:, 1:], state["neighbors"].shape[1] - 1)
-    return {
-        "neighbors": np.hstack((neighbors[:, :1], others)),
-        "distances": np.hstack((distances[:, :1], away)),
-        "scales": state["scales"][items],
-    }
+    neighbors, distances = sorted_rows(neighbors, distances, state["neighbors"].shape[1])
+    return {"neighbors": neighbors, "distances": distances, "scales": state["scales"][items]}
 
 
 def _promising(graph: Array, lists: Array) -> tuple[Array, Array]:
