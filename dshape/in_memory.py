@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from dshape.arrays import Array, Arrays, concatenate, slices, stack, take
 from dshape.candidates import in_order
 from dshape.descriptors.refinement import Refinement
+from dshape.descriptors.view import check_comparable
 from dshape.errors import InputError
 from dshape.fingerprint import row_hashes
 from dshape.inputs.tables import checked_matrix
@@ -90,6 +91,7 @@ def pairwise(a: Features, b: Features | None = None) -> Array:
         return refined_band(dense, slice(0, len(a)), lists)
     if a.job.ruler != b.job.ruler:
         raise InputError("the two sets of features come from different descriptors or settings")
+    check_comparable(a.arrays, b.arrays)
     ruler = a
     if (a.whole or a) is not (b.whole or b):
         ruler = Features(a.names + b.names, concatenate([a.arrays, b.arrays]), a.job)

@@ -11,7 +11,6 @@ import tomllib
 from pathlib import Path
 
 import dask.config
-import numpy as np
 import pytest
 import yaml
 from distributed.cli import dask_scheduler, dask_worker
@@ -21,14 +20,13 @@ import dshape
 from dshape.cli.arguments import grammar, parse
 from dshape.demo import draw_collection
 from dshape.descriptors.catalogue import RECIPES, VIEWS
-from dshape.descriptors.cfd import CFD
 from dshape.job.job import resolve
 from dshape.job.layers import parse_job, read_job_file
 from dshape.job.options import Resources
 from dshape.reranking.catalogue import RERANKERS
 from dshape.settings import names_of
 from tests.manual import PAGES, ROOT, examples, quotations
-from tests.photographs import features_of, photograph, picture
+from tests.photographs import photograph
 
 ONLY_PARSED = re.compile(r"s3://|--cluster|embedding|^dshape (view|submit)")
 """These need a server or a download, or never end. Each has a test of its own."""
@@ -66,7 +64,7 @@ def test_examples(cli, run, drawn, tmp_path, monkeypatch, page):
             for line in code.replace("\\\n", "").splitlines():
                 follow(cli, *shlex.split(line, comments=True))
         elif language == "python":
-            execute(code, cfd_variables() if page.stem == "cfd" else {})
+            execute(code)
         elif language == "toml":
             resolve(parse_job(code, page.name))
         elif language == "yaml":
@@ -93,21 +91,15 @@ def follow(cli, program="", *words):
         assert not word.startswith("deploy") or (ROOT / word).exists()
 
 
-def execute(code, variables):
+def execute(code):
     """Where a module is missing, as for SLURM, dshape's calls must still fit their signatures."""
     if all(map(importlib.util.find_spec, re.findall(r"^(?:from|import) (\w+)", code, re.M))):
-        exec(code, variables)
+        exec(code, {})
         return
     calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
     [call] = [call for call in calls if ast.unparse(call.func) == "dshape.run"]
     keywords = {keyword.arg: None for keyword in call.keywords}
     assert "settings" not in inspect.signature(dshape.run).bind(*call.args, **keywords).arguments
-
-
-def cfd_variables():
-    masks = [np.asarray(Image.open(f"shapes/dog/dog-0{n}.png")) for n in (1, 2)]
-    statistics = CFD().fit(features_of(CFD(), masks))
-    return {"image": picture(masks[0]), "other": picture(masks[1]), "statistics": statistics}
 
 
 def keys_of(table):

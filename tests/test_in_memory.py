@@ -61,3 +61,9 @@ def test_ranks_are_the_order_of_the_reranked_distances(method):
     assert (np.sort(result.ranks) == np.arange(500)).all()
     assert (result.ranks[:, 0] == np.arange(500)).all()
     assert (np.diff(np.take_along_axis(result.distances, result.ranks, 1)) >= 0).all()
+
+
+def test_vectors_of_unequal_lengths_are_refused():
+    a, b = (dshape.describe(np.eye(size), "vectors") for size in (3, 4))
+    with pytest.raises(dshape.InputError, match="3 numbers cannot be compared with vectors of 4"):
+        dshape.pairwise(a, b)

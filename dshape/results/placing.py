@@ -8,7 +8,7 @@ from dask.system import CPU_COUNT
 
 from dshape.arrays import Array, Arrays, concatenate, count, slices, take
 from dshape.candidates import best, unpack
-from dshape.errors import InputError
+from dshape.descriptors.view import check_comparable
 from dshape.results.rankings import in_threads, lengthened
 from dshape.results.snapshot import Snapshot
 from dshape.stages.corpus import Corpus
@@ -37,7 +37,7 @@ def place(snapshot: Snapshot, queries: Arrays, k: int, raw: bool) -> Iterator[tu
         cells, graph = snapshot.group("cells"), snapshot.group("graph")
         finder = Finder(corpus, cells, graph, snapshot.items["key"], count(queries), depth)
         features_at, nearest = finder.features, finder.nearest
-    _check_length(queries, features_at(np.arange(1)))
+    check_comparable(queries, features_at(np.arange(1)))
 
     for part in slices(count(queries), QUERIES_AT_ONCE):
         some = take(queries, part)
@@ -53,14 +53,6 @@ def place(snapshot: Snapshot, queries: Arrays, k: int, raw: bool) -> Iterator[tu
             distances, numbers = unpack(candidates)
             lists = {"neighbors": snapshot.numbering.positions[numbers], "distances": distances}
         yield part, {name: array[:, :k] for name, array in lists.items()}
-
-
-def _check_length(features: Arrays, item: Arrays) -> None:
-    for name, stored in item.items():
-        if features[name].shape[1:] != stored.shape[1:]:
-            raise InputError(
-                f"the query has {features[name][0].size} numbers, and the items {stored.size}"
-            )
 
 
 def _scan(corpus: Corpus, depth: int, queries: Arrays) -> Array:
