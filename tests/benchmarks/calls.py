@@ -1,5 +1,6 @@
 """The Python calls, in a process that has made them before."""
 
+import importlib.util
 import itertools
 import shutil
 import zipfile
@@ -9,7 +10,6 @@ import cv2
 import dask.array
 import dask_distance
 import numpy as np
-from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 import dshape
@@ -33,8 +33,14 @@ def time_descriptors(count, folder):
             yield f"`describe`, `{name}`", timed(partial(dshape.describe, paths, name), theirs)
             features = dshape.describe(paths, name)
             vectors = features.arrays.get(f"{name}.vector")
-            theirs = None if vectors is None else ("`cdist`", partial(cdist, vectors, vectors))
-            yield f"`pairwise`, `{name}`", timed(partial(dshape.pairwise, features), theirs)
+            theirs = () if vectors is None else peers.pairwise(vectors)
+            yield f"`pairwise`, `{name}`", timed(partial(dshape.pairwise, features), *theirs)
+
+
+def time_embedding(count, folder):
+    if importlib.util.find_spec("transformers"):
+        paths = _files("scenes7.zip", count, folder)
+        yield "`describe`, `embedding`", timed(partial(dshape.describe, paths, "embedding"))
 
 
 def _files(name, count, folder):
@@ -44,10 +50,18 @@ def _files(name, count, folder):
         return [archive.extract(member, folder) for member in chosen]
 
 
-def time_rerankers(count, _folder):
+def time_rerankers(count, folder):
     matrix = dshape.pairwise(dshape.describe(clustered_vectors(count), "vectors"))
     for method in ("auto", "distopt"):
         yield f"`rerank`, `{method}`", timed(partial(dshape.rerank, matrix, method))
+    folder.mkdir(exist_ok=True)
+    source = saved(folder / "matrix.npy", matrix)
+    yield "`run`, `precomputed`", timed(partial(_run_afresh, source, descriptor="precomputed"))
+
+
+def _run_afresh(source, **job):
+    shutil.rmtree(store := source.with_suffix(".zarr"), ignore_errors=True)
+    dshape.run(source, store, progress=False, **job)
 
 
 def time_collection(count, folder):
@@ -55,13 +69,9 @@ def time_collection(count, folder):
     vectors, outside = np.split(clustered_vectors(count + 100, dimensions=DIMENSIONS), [count])
     folder.mkdir(exist_ok=True)
     source, store = saved(folder / "vectors.npy", vectors), folder / "vectors.zarr"
-    job = {"descriptor": "vectors", "rerank": "none", "neighbors": 100}
+    job = {"descriptor": "vectors", "rerank": "none", "neighbors": 100, "plan": "streamed"}
     index = peers.flat_index(vectors)
-
-    def run():
-        shutil.rmtree(store, ignore_errors=True)
-        dshape.run(source, store, progress=False, **job)
-
+    run = partial(_run_afresh, source, **job)
     yield "`dry_run`", timed(partial(dshape.dry_run, source, store, **job))
     yield "`run`", timed(run, ("FAISS's search alone", partial(index.search, vectors, 100)))
     yield "`open`", timed(partial(dshape.open, store))
@@ -71,8 +81,8 @@ def time_collection(count, folder):
         yield f"`query`, {len(queries)}", timed(partial(collection.query, queries), theirs)
     yield "`status`", timed(collection.status)
     yield "`dataset`, its lists read", timed(lambda: collection.dataset.neighbors.to_numpy())
-    some = dask.array.from_array(vectors[:1000], 250), dask.array.from_array(vectors[:1000], 250)
-    theirs = "dask-distance", lambda: dask_distance.euclidean(*some).compute()
+    some = dask.array.from_array(vectors[:1000], chunks=(500, -1))
+    theirs = "dask-distance", lambda: dask_distance.euclidean(some, some).compute()
     corner = timed(lambda: collection.distances[:1000, :1000].compute(), theirs)
     yield "`distances`, 1000 x 1000 of it", corner
     labels = {name: int(name) % 20 for name in collection.names}
@@ -90,6 +100,7 @@ def time_collection(count, folder):
 
 TIMERS = {
     ("Descriptors in Python; images", 10, 100, 1000): time_descriptors,
+    ("The model in Python; images", 1, 10, 100): time_embedding,
     ("Re-rankers in Python; rows", 50, 500, 5000): time_rerankers,
     ("Collections in Python; vectors", 1000, 10_000, 100_000): time_collection,
 }

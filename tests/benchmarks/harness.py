@@ -44,16 +44,18 @@ class Timing(NamedTuple):
         return f"{time}, {megabytes} MB"
 
 
-def timed(call, peer=None):
+def timed(call, *peers):
     """The memory that a first call allocates at its peak, and the time of later ones.
 
-    `peer` is a name and a call.
+    Each of the `peers` is a name and a call, and the quickest counts.
     """
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return Timing(_steady_seconds(call), peak, peer and Peer(peer[0], _steady_seconds(peer[1])))
+    seconds = _steady_seconds(call)
+    theirs = [Peer(name, min(best_seconds(peer, 1), _steady_seconds(peer))) for name, peer in peers]
+    return Timing(seconds, peak, min(theirs, key=lambda peer: peer.seconds, default=None))
 
 
 def _steady_seconds(call):

@@ -12,8 +12,9 @@ import numpy as np
 import psutil
 
 import dshape
+from dshape.inputs.sources import open_source
 from tests.benchmarks.harness import CORES, Timing, best_seconds, command, memory_of, report, status
-from tests.public import DATA
+from tests.benchmarks.traffic import Traffic
 
 PAPER = "--descriptor", "cfd", "--rerank", "distopt"
 
@@ -31,18 +32,23 @@ def generated(count, folder):
 
 def measured_run(title, source, store, *flags):
     """Reports the run beside its own projection, and returns it with each stage's seconds."""
-    ran = command("run", source, store, "--memory", "8GB", *flags)
+    with Traffic(store) as traffic:
+        ran = command("run", source, store, "--memory", "8GB", *flags)
     found = status(store)
     stages = ", ".join(f"{name} {seconds:.1f}" for name, seconds in found["seconds"].items())
     recall = f"; recall at 10 {found['recall']:.3f}" if found["recall"] else ""
     size = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
     projected = next(line for line in ran.err.splitlines() if line.startswith("Projected"))
     report(title, f"{ran} ({stages}){recall}; store {size / 1e9:.2f} GB", projected)
+    report("  GB read, and written", traffic)
     return ran, found["seconds"]
 
 
-def report_streaming(items, seconds):
-    features = dshape.describe(DATA / "mpeg7", "cfd")
+def report_streaming(source, store, seconds):
+    """Beside `pairwise` on a sample of the same images, as a pair's cost depends on them."""
+    names = dshape.open(store).names
+    items, sample = len(names), names[:: len(names) // 2000]
+    features = dshape.describe(list(open_source(source).read(sample)), "cfd")
     pair = best_seconds(lambda: dshape.pairwise(features)) / (
         len(features) * (len(features) - 1) / 2
     )

@@ -4,6 +4,7 @@ import cv2
 import faiss
 import numpy as np
 import pyefd
+from scipy.spatial.distance import cdist
 from skimage.feature import canny, local_binary_pattern
 
 SIDE = 256
@@ -55,6 +56,13 @@ DESCRIBERS = {
     "fourier32": ("OpenCV", spectrum),
     "fourier128": ("OpenCV", spectrum),
 }
+
+
+def pairwise(vectors):
+    return [
+        ("`cdist`", lambda: cdist(vectors, vectors)),
+        ("FAISS", lambda: np.sqrt(np.abs(faiss.pairwise_distances(vectors, vectors)))),
+    ]
 
 
 def flat_index(vectors):

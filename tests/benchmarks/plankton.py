@@ -12,7 +12,7 @@ from tests.public import DATA, labelled_files, shuffled_zip
 def measure(folder):
     source = DATA / "plankton.zip"
     two, streamed = measured_run("cfd, streamed", source, folder / "two", *PAPER)
-    report_streaming(len(dshape.open(folder / "two")), streamed)
+    report_streaming(source, folder / "two", streamed)
     ran, pruned = measured_run("cfd, pruned", source, folder / "pruned", *PAPER, "--plan", "pruned")
     gain = (two.seconds - streamed["describe"]) / (ran.seconds - pruned["describe"])
     report("  all after describing", f"{gain:.1f}x as fast as streamed")

@@ -10,4 +10,4 @@ def measure(folder):
     measured_run("defaults, pruned", source, folder / "defaults", "--plan", "pruned")
     measured_run("cfd + distopt, pruned", source, folder / "pruned", *PAPER, "--plan", "pruned")
     _, seconds = measured_run("cfd + distopt, streamed", source, folder / "streamed", *PAPER)
-    report_streaming(ITEMS, seconds)
+    report_streaming(source, folder / "streamed", seconds)

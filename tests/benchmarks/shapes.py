@@ -36,6 +36,7 @@ def measure(folder):
         report(f"run on MPEG-7, {title}", ran, f"{ratio:,.0f}x OpenCV")
     report("a cold query of that", min(command("query", store, paths[0]) for _ in range(3)))
     report("run on Kimia-99, defaults", best_run(DATA / "kimia99", folder)[0])
+    report("demo", command("demo", folder / "demo"))
     report("--help", f"{best_seconds(lambda: command('--help'), 5):.2f} s")
 
     points = np.random.default_rng(0).random((1400, 1000))

@@ -21,7 +21,7 @@ def measure(folder):
     index = faiss.IndexFlatL2(128)
     index.add(vectors)
     found = []
-    peer = best_seconds(lambda: found.append(index.search(vectors, 100)[1]), 1)
+    peer = best_seconds(lambda: found.append(index.search(vectors, 100)[1]), 2)
     ours = dshape.open(store).dataset.neighbors.to_numpy()
     shared = np.mean(
         [np.isin(a, b).mean() for a, b in zip(ours[::50], found[0][::50], strict=True)]
