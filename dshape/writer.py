@@ -11,6 +11,7 @@ from typing import Any, cast
 import msgspec
 from dask.utils import parse_bytes
 from distributed import Client, KilledWorker
+from distributed.system import MEMORY_LIMIT
 
 from dshape.cluster import check_workers, connect, dashboard, resources
 from dshape.cluster.local import LocalClient
@@ -27,6 +28,7 @@ from dshape.stages.monitor import Listener, Monitor
 from dshape.stages.pipeline import Pipeline
 from dshape.stages.plan import Machine
 from dshape.stages.projection import Projection, project
+from dshape.stages.room import refuse_without_room
 from dshape.stages.runner import Runner
 from dshape.stages.trial import Trial, sample_of, try_out
 from dshape.stages.workload import Workload, workload
@@ -63,6 +65,9 @@ class Intake:
     def source(self) -> str:
         return self.reader.source.location
 
+    def workload(self, store: Store, last: Generation | None) -> Workload:
+        return workload(store, last, self.source, self.pieces, is_whole=self.is_whole)
+
 
 @dataclass(frozen=True)
 class Writer:
@@ -73,7 +78,7 @@ class Writer:
     listeners: list[Listener]
 
     def project(self, intake: Intake) -> Projection:
-        """Touches no store, and starts nothing on Kubernetes."""
+        """Writes nothing, and starts nothing on Kubernetes."""
         remote = self.where.cluster == "kubernetes" and self.client is None
         pods = _pods(self.where.kubernetes) if remote else None
         manifest = read_manifest(self.store)
@@ -81,7 +86,7 @@ class Writer:
         with self._connect("local" if remote else self.where.cluster) as client:
             self._prepare(client, None, intake)
             runner = Runner(client, self.store, Monitor(Progress("")))
-            work = workload(self.store, last, intake.source, intake.pieces)
+            work = intake.workload(self.store, last)
             return self._project(runner, intake, work, pods or self._machine(client))
 
     def write(self, change: Change, intake: Intake | None) -> None:
@@ -132,28 +137,38 @@ class Writer:
             functools.partial(touch, intake.reader.source, intake.pieces[:1]) if intake else None
         )
         check_workers(client, functools.partial(_check_visible, store, read_source))
+        self._ship_code(client)
+
+    def _ship_code(self, client: Client) -> None:
         views = (term.view for term in self.job.recipe.terms)
         ship_code(client, filter(None, [*views, self.job.reranker]))
 
     def _machine(self, client: Client) -> Machine:
         cores, memory = resources(client)
-        can_spread = isinstance(client, LocalClient) and self.where.processes is not False
-        return Machine(cores, self.where.memory_bytes or memory, len(client.nthreads()), can_spread)
+        return Machine(
+            cores,
+            self.where.memory_bytes or memory,
+            processes=len(client.nthreads()),
+            can_spread=isinstance(client, LocalClient) and self.where.processes is not False,
+            client_memory=MEMORY_LIMIT,
+        )
 
     def _fit_to_memory(self, runner: Runner, intake: Intake, last: Generation | None) -> int:
         """By how much tasks must shrink."""
-        work = workload(self.store, last, intake.source, intake.pieces)
+        work = intake.workload(self.store, last)
         if work.is_done(self.job):
             return 1
         projection = self._project(runner, intake, work, self._machine(runner.client))
         if intake.is_whole:
             log.info("%s", projection)
+        here = isinstance(runner.client, LocalClient)
+        refuse_without_room(projection, self.store.location, workers_are_here=here)
         return projection.plan.shrink
 
     def _project(
         self, runner: Runner, intake: Intake, work: Workload, machine: Machine
     ) -> Projection:
-        entries = work.items(per_entry=1)
+        entries = work.items(self.job, per_entry=1)
         try:
             trial = runner.call("plan", try_out, intake.reader, sample_of(intake.pieces), entries)
         except KilledWorker:
@@ -163,13 +178,17 @@ class Writer:
         return project(self.job, work, trial, machine, self.where.chunk)
 
     @contextlib.contextmanager
+    def _describing(self, client: Client, entries: int) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if entries and (count := self._machine(client).describers(self.job, entries)):
+                stack.enter_context(cast(LocalClient, client).spread(count))
+                self._ship_code(client)
+            yield
+
+    @contextlib.contextmanager
     def _running(self, client: Client, intake: Intake | None) -> Iterator[Runner]:
         def announce(progress: Progress) -> None:
             client.log_event(TOPIC, msgspec.to_builtins(progress))
-
-        def describing(entries: int) -> contextlib.AbstractContextManager[None]:
-            count = self._machine(client).describers(self.job, entries) if entries else 0
-            return cast(LocalClient, client).spread(count) if count else contextlib.nullcontext()
 
         store = self.store
         self._prepare(client, store, intake)
@@ -177,7 +196,7 @@ class Writer:
         monitor = Monitor(Progress(store.location), [*self.listeners, announce, _saver(store)])
         try:
             monitor.report(now=True)
-            yield Runner(client, store, monitor, describing)
+            yield Runner(client, store, monitor, functools.partial(self._describing, client))
         except BaseException:
             # Whatever stopped the run may stop this too, and is the better thing to report.
             with contextlib.suppress(Exception):

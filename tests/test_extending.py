@@ -8,8 +8,9 @@ import pytest
 
 import dshape
 from dshape.demo import draw_collection
-from tests.collections import computed
+from tests.collections import computed, write_shapes
 from tests.manual import ROOT, examples
+from tests.reference.pruning import recall_at_ten
 
 MODULE = """
 import dshape
@@ -48,11 +49,20 @@ def test_the_manuals_view_and_re_ranker_do_their_work(run):
     assert collection.query("shapes/gear/gear-01.png", k=1).name[0] == "gear/gear-01.png"
 
     ranks = collection.dataset.neighbors.values[:, :10]
-    for plan in ("streamed", "pruned"):
-        other = run("shapes", plan, plan=plan, chunk=20, neighbors=72, **own)
-        assert (other.dataset.neighbors.values[:, :10] == ranks).mean() > 0.95
+    streamed = run("shapes", "streamed", plan="streamed", chunk=20, **own)
+    assert (streamed.dataset.neighbors.values[:, :10] == ranks).all()
     matrix = dshape.pairwise(dshape.describe("shapes", descriptor=own["descriptor"]))
     assert (dshape.rerank(matrix, own["rerank"]).ranks[:, :10] == ranks).all()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("manuals_modules")
+def test_the_manuals_view_can_be_pruned(run, tmp_path):
+    job = {"descriptor": "rings:Rings", "rerank": "none", "plan": "pruned", "neighbors": 12}
+    collection = run(write_shapes(tmp_path / "many", 1000), "pruned", **job)
+    assert "graph" in collection.status()["groups"]
+    neighbors = collection.dataset.neighbors.values[:, 1:]
+    assert recall_at_ten(collection.distances.compute(), neighbors) >= 0.95
 
 
 @pytest.mark.parametrize("processes", [False, True])
@@ -83,3 +93,20 @@ def test_a_module_needs_trust_and_an_edit_is_noticed(run, shapes, tmp_path, monk
         dshape.open(store, trust=True).query(np.eye(9))
     assert computed(run(shapes, store, trust=True))["describe"] == 48
     del sys.modules["my_views"]
+
+
+@pytest.mark.slow
+def test_a_module_off_the_path_reaches_the_describing_processes(shapes, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/hidden.py").write_text(MODULE)
+    script = f"""
+import sys
+import dshape.stages.plan as plan
+sys.path.append("elsewhere")
+from hidden import Rough, dshape
+sys.path.remove("elsewhere")
+plan.SPREAD_WORK = plan.PROCESS_IMAGES = 1
+print(len(dshape.run({str(shapes)!r}, "store", descriptor=Rough, workers=2)))
+"""
+    words = [sys.executable, "-c", script]
+    assert subprocess.check_output(words, cwd=tmp_path, text=True, timeout=120) == "48\n"

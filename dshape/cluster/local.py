@@ -6,6 +6,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import dask.config
@@ -38,24 +39,30 @@ class LocalClient(Client):
     @contextlib.contextmanager
     def worker_processes(self, count: int) -> Iterator[None]:
         """So many more workers, which share all the cores and the memory."""
-        workers, others = self._local.workers, len(self._local.workers)
+        workers, folder = self._local.workers, tempfile.mkdtemp(dir=self._scratch)
+
+        def joined() -> int:
+            return sum(Path(folder).name in w.local_directory for w in list(workers.values()))
+
         self._door = self._door or sync(self._local.loop, _open_to_processes, self._local)
         address, security = self._door
         threads = [len(range(first, self._cores, count)) for first in range(count)]
-        with WorkerProcesses(address, security, self._scratch) as pool:
+        with WorkerProcesses(address, security, folder) as pool:
             pool.start([(share, self._memory * share // self._cores) for share in threads])
-            pool.wait_until(lambda: len(workers) >= others + count)
+            pool.wait_until(lambda: joined() >= count)
             yield
+        while joined():  # Until the scheduler has missed them.
+            time.sleep(POLL_SECONDS)
 
     @contextlib.contextmanager
     def spread(self, count: int) -> Iterator[None]:
         """Meanwhile the workers rest, and so many processes stand in for them."""
-        resting = self.run(_set_status, Status.paused.name)
-        with self.worker_processes(count):
-            yield
-        while len(self._local.workers) > len(resting):  # Until the scheduler has missed them.
-            time.sleep(POLL_SECONDS)
-        self.run(_set_status, Status.running.name)
+        resting = list(self.run(_set_status, Status.paused.name, on_error="ignore"))
+        try:
+            with self.worker_processes(count):
+                yield
+        finally:
+            self.run(_set_status, Status.running.name, workers=resting, on_error="ignore")
 
 
 @contextlib.contextmanager

@@ -14,12 +14,11 @@ from dshape.output_files import format_of, output_path
 from dshape.results import writing
 from dshape.results.rankings import matrix_bands, ranked
 from dshape.results.snapshot import Snapshot
+from dshape.stages.plan import MATRIX_ITEMS
 
 DEFAULT_NEIGHBORS = 10
 ISOLATION_NEIGHBORS = 5
 """Several, so that an outlier with a copy of itself is still found."""
-MATRIX_ITEMS = 200_000
-"""The matrix of more items than this is past 160 GB, and is refused."""
 
 
 def export(

@@ -9,6 +9,8 @@ from dshape.job.job import Job
 
 STORED_ITEMS = 20_000
 """The matrix then takes 1.6 GB."""
+MATRIX_ITEMS = 200_000
+"""The matrix of more items than this is past 160 GB, and is neither stored nor exported."""
 STREAMED_ITEMS = 200_000
 STREAMED_SECONDS = 2000.0
 """A cheap descriptor streams past `STREAMED_ITEMS` while all pairs take no more core time."""
@@ -31,6 +33,7 @@ class Machine:
     """In all; 0 where the cluster states no limit."""
     processes: int = 1
     can_spread: bool = False
+    client_memory: int = 0
 
     def describers(self, job: Job, entries: int) -> int:
         """How many processes are started only to describe: there, threads wait for the GIL."""
@@ -94,6 +97,8 @@ def make_plan(job: Job, items: int, chunk: int | None, shrink: int = 1) -> Plan:
     name: str = job.options.plan
     if name == "pruned" and not _can_prune(job):
         raise InputError(f"{job.options.descriptor} has no signature to prune by; use --plan auto")
+    if name == "stored" and items > MATRIX_ITEMS:
+        raise InputError(f"the matrix would take {4 * items**2 / 1e9:,.0f} GB; use --plan auto")
     if name == "auto":
         streamed = items <= STREAMED_ITEMS or items**2 / 2 * seconds <= STREAMED_SECONDS
         streamed = streamed or not _can_prune(job)

@@ -48,11 +48,11 @@ class Projection:
 
     def __str__(self) -> str:
         cores = f"{self.machine.cores} cores" if self.machine.cores > 1 else "1 core"
-        scratch = f" and {_size(self.scratch)} of scratch a worker" if self.scratch else ""
+        scratch = f" and {size_text(self.scratch)} of scratch a worker" if self.scratch else ""
         return (
             f"Plan: {self.plan}.\nProjected on {cores}: "
-            f"{format_time(self.seconds)}, {_size(self.memory)} of memory, "
-            f"{_size(self.disk)} of store{scratch}."
+            f"{format_time(self.seconds)}, {size_text(self.memory)} of memory, "
+            f"{size_text(self.disk)} of store{scratch}."
         )
 
 
@@ -60,7 +60,13 @@ def project(
     job: Job, work: Workload, trial: Trial, machine: Machine, chunk: int | None
 ) -> Projection:
     """With the largest tasks that fit. A job that cannot fit is refused, saying what would."""
-    items = work.items(trial.items_per_entry)
+    items = work.items(job, trial.items_per_entry)
+    if 0 < machine.client_memory < CLIENT_BYTES * items:
+        raise InputError(
+            f"the names of {items:,} items take {size_text(CLIENT_BYTES * items)} in the process "
+            f"that runs the job, which has {size_text(machine.client_memory)}; give it more "
+            "(runner_memory, for a submitted job)"
+        )
 
     def attempt(count: int, shrink: int) -> Projection:
         return _projection(job, make_plan(job, count, chunk, shrink), work, trial, machine)
@@ -73,9 +79,9 @@ def project(
     fitting = next((n for n in counts if n and attempt(n, shrink).memory <= machine.memory), 0)
     fewer = f", shorter lists (--neighbors), or about {fitting:,} items at most" if fitting else ""
     raise InputError(
-        f"{items:,} items need {_size(projection.memory)} of memory and there is "
-        f"{_size(machine.memory)}; it would fit with --memory {_size(1.1 * projection.memory)}"
-        f"{fewer}"
+        f"{items:,} items need {size_text(projection.memory)} of memory and there is "
+        f"{size_text(machine.memory)}; it would fit with "
+        f"--memory {size_text(1.1 * projection.memory)}{fewer}"
     )
 
 
@@ -134,5 +140,5 @@ def _comparing_bytes(plan: Plan) -> float:
     return 96 * tile * plan.kept + (unfolded if plan.name == "streamed" else 0)
 
 
-def _size(size: float) -> str:
+def size_text(size: float) -> str:
     return f"{size / 1e9:.1f}GB" if size >= 1e9 else f"{math.ceil(size / 1e6)}MB"

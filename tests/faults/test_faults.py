@@ -165,7 +165,8 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
-def test_a_full_disk_then_freed(run, source, job, expected, tmp_path, small_disk):
+def test_a_full_disk_then_freed(run, source, job, expected, tmp_path, small_disk, monkeypatch):
+    monkeypatch.setattr("dshape.stages.room.SURE_SHARE", 0)  # as if it filled up during the run
     stops = 0
     for kilobytes in range(64, 100_000, 400):
         assert small_disk(kilobytes)

@@ -1,4 +1,6 @@
 import re
+import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -7,9 +9,10 @@ from dshape.errors import InputError
 from dshape.job.job import resolve
 from dshape.stages.plan import Machine
 from dshape.stages.projection import project
+from dshape.stages.room import refuse_without_room
 from dshape.stages.trial import Trial
 from dshape.stages.workload import Workload
-from tests.collections import shape, write_shapes
+from tests.collections import lists_of, shape, write_shapes
 
 TRIAL = Trial(item_seconds=1e-3, pair_seconds=4e-7, feature_bytes=[8000, 200], fact_bytes=900)
 JOB = resolve({"descriptor": "cfd"})[0]
@@ -44,6 +47,29 @@ def test_a_refusal_says_what_would_fit():
     assert project(JOB, Workload(fitting), TRIAL, machine, None).memory <= machine.memory
 
 
+def test_a_huge_matrix_and_a_small_runner_are_refused():
+    stored = resolve({"descriptor": "cfd", "plan": "stored"})[0]
+    with pytest.raises(InputError, match="4,000 GB; use --plan auto"):
+        project(stored, Workload(10**6), TRIAL, Machine(2, 0), None)
+    with pytest.raises(InputError, match="runner_memory"):
+        project(JOB, Workload(10**7), TRIAL, Machine(2, 0, client_memory=2**32), None)
+
+
+def test_the_store_and_the_scratch_must_fit_their_disk_together(tmp_path):
+    free = shutil.disk_usage(tmp_path).free
+    large = replace(project(JOB, Workload(9), TRIAL, Machine(2, 0), None), disk=free, scratch=free)
+    refuse_without_room(large, str(tmp_path / "new/store"), workers_are_here=False)
+    refuse_without_room(large, "s3://bucket/store", workers_are_here=True)
+    with pytest.raises(InputError, match="make room"):
+        refuse_without_room(large, str(tmp_path / "new/store"), workers_are_here=True)
+
+
+def test_shrunken_tasks_give_the_same_lists(run, shapes, collection, tmp_path, monkeypatch):
+    monkeypatch.setattr("dshape.stages.projection.SHRINKS", (32,))
+    assert lists_of(run(shapes, tmp_path / "store")) == lists_of(collection)
+    assert len(list(tmp_path.glob("store/matrix-*/matrix/c/*"))) > 1
+
+
 def test_a_job_that_cannot_fit_describes_nothing(run, shapes, tmp_path):
     with pytest.raises(InputError, match="of memory"):
         run(shapes, tmp_path / "store", memory="50MB")
@@ -57,11 +83,12 @@ def test_the_projection_knows_what_the_store_holds(client, run, tmp_path):
     dshape.add(store, write_shapes(tmp_path / "more", 5, first=12), **options)
     dshape.remove(store, "kind0/0000.png", **options)
     write_shapes(folder, 2, first=20)
+    (folder / "kind2/0002.png").unlink()
     shape(30).save(folder / "kind1/0001.png")
 
     projected = dshape.dry_run(folder, store, client=client).plan.items
 
-    assert projected == len(run(folder, store)) == 18
+    assert projected == len(run(folder, store, replace=True)) == 17
     assert dshape.dry_run(tmp_path / "more", store, client=client).plan.items == 5
 
 
