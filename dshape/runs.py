@@ -78,14 +78,17 @@ def _prepare(
     last = manifest.generation if manifest else None
     location = _as_known(source, last)
     if last and last.origins[0].source != location:
-        stored = stored | {"names": None}  # They are those of the other source's rows.
+        stored = stored | {"names": None, "columns": ()}  # They are those of the other source.
+        last = None
     layers = [read_job_file(job) if isinstance(job, str | os.PathLike) else job or {}, settings]
     work, where = resolve(*layers, stored=stored, trust=trust)
     if work.options.descriptor == "vectors":
-        # The source's titles are the collection's, in the order in which it first met them.
         titles = open_table(location, "vectors").titles
-        if set(titles) != set(stored.get("columns", ())):
-            work, _ = resolve(*layers, stored=stored | {"columns": titles}, trust=trust)
+        if titles and set(titles) != set(work.options.columns):
+            if any("columns" in layer for layer in layers):
+                raise InputError(f"columns must be the titles of {location}: {', '.join(titles)}")
+            if not last or len(last.origins) == 1:  # Added rows keep the order that they have.
+                work, _ = resolve(*layers, stored=stored | {"columns": titles}, trust=trust)
     reader = Reader.open(work, location)
     by_default = not any("descriptor" in layer for layer in (*layers, stored))
     unsure = by_default and not work.segmentation.objects

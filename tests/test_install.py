@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.collections import write_shapes
 from tests.servers.programs import program
 
 pytestmark = pytest.mark.servers
 
 ROOT = Path(__file__).parents[1]
 OLDEST_PYTHON, NEWEST_PYTHON = "3.11", "3.15"
-INHERITED = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "OPENBLAS_CORETYPE")
+INHERITED = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP")
 
 
 def call(*command, **options):
@@ -78,7 +79,9 @@ def test_a_wheel_with_the_oldest_dependencies_runs_where_nothing_is_writable(tmp
         messages = run_demo(dshape, tmp_path / "demo")
         # The kernels that the demo does not compile.
         others = ["--descriptor", "cfd+photo", "--rerank", "distopt", "--plan", "pruned"]
-        assert "240 items" in dshape("run", "demo/shapes", "others.zarr", *others).stdout
+        many = write_shapes(tmp_path / "many", 1000)
+        dshape("run", many, "others.zarr", *others, "--neighbors", 40)
+        assert list(tmp_path.glob("others.zarr/graph-*"))
     finally:
         for folder in folders:
             folder.chmod(0o755)

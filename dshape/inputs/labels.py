@@ -28,7 +28,7 @@ def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
     location = absolute(path)
     index = _index_of(names)
     lines = read_lines(existing_file(location))
-    if any(name != str(row) for row, name in enumerate(names)):
+    if not _are_row_numbers(names):
         sheet = read_sheet(lines, index.knows, location, needs_names=True)
         return _assigned(sheet, names, index, location)
 
@@ -43,12 +43,19 @@ def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
 def mapped_labels(classes: Mapping[str, object], names: Sequence[str]) -> Labels:
     """From a dict or a pandas Series, whose empty cells are None, NaN or NA."""
     rows = [(str(name), str(label)) for name, label in classes.items()]
+    strays = {name for name, _ in rows if not _NUMBER.fullmatch(name)}
+    if strays and _are_row_numbers(names):
+        raise InputError(f"the items are named by row number, so {min(strays)!r} labels none")
     sheet = Sheet(
         list(range(1, len(rows) + 1)),
         [name for name, _ in rows],
         ["" if label in ("None", "<NA>") else label for _, label in rows],
     )
     return _assigned(sheet, names, _index_of(names), "the table of labels")
+
+
+def _are_row_numbers(names: Sequence[str]) -> bool:
+    return all(name == str(row) for row, name in enumerate(names))
 
 
 def folder_labels(names: Sequence[str]) -> Labels:

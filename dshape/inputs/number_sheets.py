@@ -40,7 +40,8 @@ def read_sheet(lines: list[str], location: str, *, square: bool) -> NumberSheet:
     for line, row in chain(leading, rows):
         cells = _cells(row, columns, len(leading[0][1]), location, line)
         try:
-            numbers = np.array(cells, np.float64)
+            # numpy would read 12_3 as 123.
+            numbers = np.array("?" if "_" in "".join(cells) else cells, np.float64)
         except ValueError:
             numbers, are_plain = np.array(list(map(value_of, cells))), False
         if not np.isfinite(numbers).all():

@@ -1,6 +1,6 @@
 """How `run`, `add` and `remove` change the origins of a collection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -103,4 +103,14 @@ def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origin
     for name in sorted(files.difference(*map(_wholes, parts))):
         raise unknown("item", name, held)
     removed = asked | parts
-    return tuple(msgspec.structs.replace(o, removed=o.removed | removed) for o in last.origins)
+    main, *added = last.origins
+
+    def without(origin: Origin, gone: Iterable[str]) -> Origin:
+        return msgspec.structs.replace(origin, removed=origin.removed.union(gone))
+
+    def listed_by(origin: Origin) -> Iterable[str]:
+        """Only these, or the root would grow as removals times additions."""
+        listed = {piece.name for piece in load_pieces(store, origin.listing)}
+        return (name for name in removed if not listed.isdisjoint(_wholes(name)))
+
+    return without(main, removed), *(without(origin, listed_by(origin)) for origin in added)

@@ -271,3 +271,9 @@ def test_ranked_lists_become_mean_positions(tmp_path, length):
 def test_ranked_lists_that_lack_rows_are_refused(tmp_path):
     with pytest.raises(InputError, match="list of item 2"):
         read(written(tmp_path, "0 2\n1 0\n2 3\n"))
+
+
+def test_a_stray_underscore_is_no_number(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1.5,2\n3,12_3\n4,5\n")
+    with pytest.raises(InputError, match="line 3, column 2"):
+        open_table(tmp_path / "a.csv", "vectors")

@@ -260,6 +260,8 @@ def test_rows_may_be_named_by_integers(run, tmp_path):
     collection = run(saved(tmp_path / "a.npy", vectors), tmp_path / "store", descriptor="vectors")
     assert collection.evaluate({row: row % 2 for row in range(12)})["labelled"] == 12
     assert collection.query(list(vectors[3]), k=1, raw=True).name.tolist() == ["3"]
+    with pytest.raises(InputError, match="named by row number"):
+        collection.evaluate({"7.jpg": "cat", "8.jpg": "cat"})
     with pytest.raises(InputError, match="as text"):
         collection.query(3)
     with pytest.raises(InputError, match="from names to classes"):
@@ -285,3 +287,17 @@ def test_titled_columns_are_matched_by_their_titles(run, add, tmp_path):
     np.testing.assert_array_equal(again.dataset["vectors.vector"], vectors)
     with pytest.raises(InputError, match=r"another order .* 'breadth'"):
         again.query(sheet("query.csv", slice(1), turned | {"width": "breadth"}))
+
+
+def test_added_rows_keep_their_columns_whatever_becomes_of_the_source(run, add, tmp_path):
+    vectors, store = clustered_vectors(14, dimensions=2), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors[:12])
+    run(source, store, descriptor="vectors", columns=["x", "y"])
+    pandas.DataFrame(vectors[12:, ::-1], columns=["y", "x"]).to_csv(tmp_path / "b.csv", index=False)
+    add(store, tmp_path / "b.csv")
+    np.testing.assert_array_equal(run(source, store).dataset["vectors.vector"], vectors)
+
+    with pytest.raises(InputError, match="columns must be the titles"):
+        run(tmp_path / "b.csv", store, replace=True, columns=["x"])
+    replaced = run(tmp_path / "b.csv", store, replace=True)
+    np.testing.assert_array_equal(replaced.dataset["vectors.vector"], vectors[12:, ::-1])

@@ -5,14 +5,19 @@ import shutil
 import zipfile
 
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dshape
+from dshape.progress import Progress
 from dshape.stages import describe, stream
 from dshape.stages import plan as plans
+from dshape.stages.monitor import Monitor
+from dshape.stages.runner import Runner, task
 from dshape.store.segments import segment_group
+from dshape.store.store import Store
 from tests.collections import clustered_vectors, lists_of, saved, write_shapes
 
 
@@ -85,14 +90,17 @@ def test_names_order_chunks_and_workers_do_not_matter(
 ):
     folder, files = tmp_path_factory.mktemp("shuffled"), sorted(shapes.rglob("*.png"))
     original = {
-        f"{n}.png": files[place].relative_to(shapes).as_posix() for n, place in enumerate(order)
+        f"{n % 3}.zip/{n}.png": files[place].relative_to(shapes).as_posix()
+        for n, place in enumerate(order)
     }
-    with zipfile.ZipFile(folder / "shuffled.zip", "w") as archive:
-        for name, path in original.items():
-            archive.write(shapes / path, name)
+    (folder / "shards").mkdir()
+    for name, path in original.items():
+        shard, _, member = name.partition("/")
+        with zipfile.ZipFile(folder / "shards" / shard, "a") as archive:
+            archive.write(shapes / path, member)
 
     where = {"chunk": chunk, "workers": workers, "progress": False}
-    shuffled = dshape.run(folder / "shuffled.zip", folder / "store", plan=plan, **where)
+    shuffled = dshape.run(folder / "shards", folder / "store", plan=plan, **where)
 
     renamed = {
         original[name]: [(original[other], distance) for other, distance in row]
@@ -146,3 +154,35 @@ def test_identical_images_are_each_their_own_first(run, tmp_path):
         assert row[0] == (name, 0)
         if name.startswith("copy"):
             assert all(other.startswith(("copy", "kind0/0000")) for other, _ in row[:5])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("job", [{}, {"descriptor": "cfd", "rerank": "distopt"}])
+def test_thousands_of_identical_images_pass_through_every_stage(run, tmp_path, job):
+    folder = write_shapes(tmp_path / "shapes", 40)
+    (folder / "copies").mkdir()
+    for copy in range(2000):
+        shutil.copy(folder / "kind0/0000.png", folder / f"copies/{copy}.png")
+    (folder / "kind0/0000.png").unlink()
+
+    collection = run(folder, tmp_path / "store", plan="pruned", neighbors=48, chunk=400, **job)
+
+    lists = lists_of(collection)
+    for name in (name for name in lists if name.startswith("copies")):
+        assert lists[name][0] == (name, 0)
+        assert len({other for other, away in lists[name] if away == 0}) == 48
+    assert collection.evaluate()["reranked"]["error_rate"] < 0.005
+    for what in ("neighbors", "clusters", "outliers", "duplicates"):
+        collection.export(what, tmp_path / f"{what}.csv")
+    assert pandas.read_csv(tmp_path / "duplicates.csv")["size"].max() == 2000
+    assert not pandas.read_csv(tmp_path / "outliers.csv").name[:39].str.startswith("copies").any()
+
+
+def test_the_scheduler_holds_a_few_waves_of_tasks_at_most(client, tmp_path):
+    runner = Runner(client, Store(str(tmp_path)), Monitor(Progress("")))
+    held = [
+        client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+        for number, _ in runner.results((n, task("idle", abs, n)) for n in range(600))
+        if number % 50 == 0
+    ]
+    assert 0 < max(held) < 300

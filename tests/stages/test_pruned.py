@@ -217,7 +217,7 @@ def test_a_query_reads_single_rows_and_checks_them(store, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("descriptor", ["cfd", "shape"])
+@pytest.mark.parametrize("descriptor", ["cfd", "shape", "photo"])
 def test_shapes_rank_alike_under_any_names(run, tmp_path, descriptor):
     folder = write_shapes(tmp_path / "shapes", 1200)
     search = functools.partial(run, descriptor=descriptor, plan="pruned", neighbors=48)
