@@ -20,7 +20,8 @@ from distributed.utils import LoopRunner, sync
 
 from dshape.cluster.dashboard.server import DASHBOARD_PORT, dashboard_port, serve_on_first_request
 from dshape.cluster.processes import POLL_SECONDS, WorkerProcesses
-from dshape.cluster.worker import CONFIG, LOOPBACK, start_worker
+from dshape.cluster.worker import CONFIG, start_worker
+from dshape.loopback import LOOPBACK, admit_only_this_user
 
 THREADS_PER_PROCESS = 8
 """Each process holds all features and lists, but more threads than this would queue for the GIL."""
@@ -117,6 +118,7 @@ async def _start_scheduler(security: Security, scratch: str) -> Scheduler:
         )
     serve_on_first_request(scheduler)
     await scheduler
+    admit_only_this_user(scheduler.http_server)
     return scheduler
 
 

@@ -2,7 +2,7 @@
 
 from distributed import Security, Worker
 
-LOOPBACK = "127.0.0.1"
+from dshape.loopback import LOOPBACK
 
 MAPPED_FILES_CONFIG = {
     # Mapped feature files count as the process's memory although the system can drop them at

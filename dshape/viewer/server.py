@@ -19,11 +19,11 @@ from tornado.web import Application, Finish, RequestHandler, stream_request_body
 
 from dshape.collection import Collection
 from dshape.errors import InputError
+from dshape.loopback import LOOPBACK, admit_only_this_user
 from dshape.results.evaluation import LabelSource
 from dshape.results.snapshot import Snapshot
 from dshape.viewer.content import MOST_NEIGHBORS, Content, NotFound
 
-LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8765
 UPLOAD_BYTES = 128 * 2**20
 THREADS = 8
@@ -74,6 +74,7 @@ class Viewer:
         ]
         application = Application(routes, viewer=self, log_function=lambda handler: None)
         server = HTTPServer(application, max_body_size=1024)
+        admit_only_this_user(server)
         server.add_sockets(self._sockets)
         try:
             await asyncio.Event().wait()

@@ -12,6 +12,7 @@ import yaml
 from dshape.errors import InputError
 from dshape.job.kubernetes import Kubernetes
 from tests.cluster.jobs import MANY_TASKS, dshape, ranks, started
+from tests.servers.callers import NOBODY, ROOT, answers, needs_two_users
 from tests.servers.kubelet import IMAGE
 from tests.servers.programs import LOOPBACK, free_port, listening_hosts, wait_for
 
@@ -162,6 +163,14 @@ def test_an_attached_run_finishes_and_removes_its_cluster(job_file, images, loca
     store = tmp_path / "a.zarr"
     dshape("run", images, store, "--cluster", "kubernetes", "--job", job_file(), *MANY_TASKS)
     assert ranks(store) == local_ranks
+
+
+@needs_two_users
+@pytest.mark.usefixtures("kubernetes")
+def test_forwarded_ports_are_for_this_user_alone():
+    with temporary_cluster(Kubernetes(**SMALL)) as addresses:
+        for address in addresses:
+            assert [answers(address, user) for user in (ROOT, NOBODY)] == [True, False]
 
 
 def test_an_attached_run_that_fails_removes_its_cluster(job_file, bucket, images):

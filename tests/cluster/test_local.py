@@ -20,6 +20,7 @@ from dshape.cluster import connect, resources
 from dshape.cluster.dashboard.server import DASHBOARD_PORT
 from dshape.errors import InputError
 from dshape.job.kubernetes import Kubernetes
+from tests.servers.callers import NOBODY, ROOT, answers, needs_two_users
 from tests.servers.programs import LOOPBACK, free_port, listening_hosts, wait_for
 
 BOTH_KINDS = [False, pytest.param(True, marks=pytest.mark.slow)]
@@ -118,6 +119,13 @@ def test_a_busy_dashboard_port_is_no_error(caplog, recwarn):
             with urllib.request.urlopen(address.replace("/dshape", "/health")) as response:
                 assert response.read() == b"ok"
     assert not [warning for warning in recwarn if "in use" in str(warning.message)]
+
+
+@needs_two_users
+def test_the_dashboard_is_for_this_user_alone(caplog):
+    with caplog.at_level(logging.INFO, "dshape"), cluster():
+        address = caplog.messages[0].removeprefix("Dashboard: ")
+        assert [answers(address, user) for user in (ROOT, NOBODY)] == [True, False]
 
 
 def test_it_works_under_a_running_event_loop_as_in_a_notebook():

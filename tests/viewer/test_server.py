@@ -16,6 +16,7 @@ import dshape
 from dshape.viewer import content, server
 from tests.collections import clustered_vectors, saved, shape, write_shapes
 from tests.drawing import encoded
+from tests.servers.callers import NOBODY, ROOT, answers, needs_two_users
 
 
 def request(url, path, body=None, headers=None, **values):
@@ -174,3 +175,9 @@ def test_ctrl_c_ends_the_command(collection):
             assert len(process.stderr.readlines()) == 1
         finally:
             process.kill()
+
+
+@needs_two_users
+def test_it_is_for_this_user_alone(serve, collection):
+    address = serve(collection.location)
+    assert [answers(address, user) for user in (ROOT, NOBODY)] == [True, False]

@@ -12,6 +12,7 @@ from kr8s.asyncio.objects import Pod, object_from_spec
 
 from dshape.cluster.kubernetes.specs import CLUSTER_LABEL, Spec
 from dshape.errors import InputError
+from dshape.loopback import is_from_another_user
 
 Result = TypeVar("Result")
 
@@ -60,6 +61,15 @@ class Namespace:
     def forward(self, pod: Spec, pod_port: int, local_port: int | None) -> int:
         """A loopback port that leads to the pod's for as long as this namespace is open."""
         forward = Pod(pod, api=self._api).portforward(pod_port, local_port)
+        relay = forward._sync_sockets  # kr8s has no public way to turn a caller away.
+
+        async def admit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            if is_from_another_user(writer.get_extra_info("socket")):
+                writer.close()
+            else:
+                await relay(reader, writer)
+
+        forward._sync_sockets = admit
         self._forwards.append(forward)
         return int(self._ask(forward.start))
 

@@ -11,9 +11,9 @@ from dshape.cluster.dashboard.server import DASHBOARD_PORT, PAGE
 from dshape.cluster.kubernetes import specs
 from dshape.cluster.kubernetes.api import HELP, Namespace, open_namespace
 from dshape.cluster.kubernetes.specs import DASK_API, Spec
-from dshape.cluster.worker import LOOPBACK
 from dshape.errors import InputError
 from dshape.job.kubernetes import Kubernetes
+from dshape.loopback import LOOPBACK
 
 logger = logging.getLogger("dshape")
 
