@@ -95,8 +95,10 @@ def _projection(job: Job, plan: Plan, work: Workload, trial: Trial, machine: Mac
     described = min(plan.items, work.to_describe(job, trial.items_per_entry))
     describing = machine.describers(job, described) * (PROCESS_BYTES + WORKER_BYTES * described)
     describing += machine.cores * _describing_bytes(job, plan, trial)
-    later = machine.processes * (held + LIST_COPIES[stage] * lists)
-    later += machine.cores * _comparing_bytes(plan)
+    comparing = machine.processes * lists + machine.cores * _comparing_bytes(plan)
+    later = machine.processes * held + max(
+        comparing, machine.processes * LIST_COPIES[stage] * lists
+    )
     return Projection(
         plan,
         seconds=START_SECONDS
