@@ -43,15 +43,17 @@ def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:
 def mapped_labels(classes: Mapping[str, object], names: Sequence[str]) -> Labels:
     """From a dict or a pandas Series, whose empty cells are None, NaN or NA."""
     rows = [(str(name), str(label)) for name, label in classes.items()]
-    strays = {name for name, _ in rows if not _NUMBER.fullmatch(name)}
-    if strays and _are_row_numbers(names):
-        raise InputError(f"the items are named by row number, so {min(strays)!r} labels none")
+    strays = []
+    if _are_row_numbers(names):
+        strays = [name for name, _ in rows if not _NUMBER.fullmatch(name)]
+        rows = [(name, label) for name, label in rows if _NUMBER.fullmatch(name)]
     sheet = Sheet(
         list(range(1, len(rows) + 1)),
         [name for name, _ in rows],
         ["" if label in ("None", "<NA>") else label for _, label in rows],
     )
-    return _assigned(sheet, names, _index_of(names), "the table of labels")
+    labels = _assigned(sheet, names, _index_of(names), "the table of labels")
+    return labels._replace(unmatched=labels.unmatched + strays)
 
 
 def _are_row_numbers(names: Sequence[str]) -> bool:

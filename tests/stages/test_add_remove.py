@@ -260,8 +260,7 @@ def test_rows_may_be_named_by_integers(run, tmp_path):
     collection = run(saved(tmp_path / "a.npy", vectors), tmp_path / "store", descriptor="vectors")
     assert collection.evaluate({row: row % 2 for row in range(12)})["labelled"] == 12
     assert collection.query(list(vectors[3]), k=1, raw=True).name.tolist() == ["3"]
-    with pytest.raises(InputError, match="named by row number"):
-        collection.evaluate({"7.jpg": "cat", "8.jpg": "cat"})
+    assert collection.evaluate({1: "cat", 2: "cat", "7.jpg": "cat"})["unmatched"] == ["7.jpg"]
     with pytest.raises(InputError, match="as text"):
         collection.query(3)
     with pytest.raises(InputError, match="from names to classes"):
