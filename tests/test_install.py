@@ -79,7 +79,7 @@ def test_a_wheel_with_the_oldest_dependencies_runs_where_nothing_is_writable(tmp
         messages = run_demo(dshape, tmp_path / "demo")
         # The kernels that the demo does not compile.
         others = ["--descriptor", "cfd+photo", "--rerank", "distopt", "--plan", "pruned"]
-        many = write_shapes(tmp_path / "many", 1000)
+        many = write_shapes(tmp_path / "many", 1200)
         dshape("run", many, "others.zarr", *others, "--neighbors", 40)
         assert list(tmp_path.glob("others.zarr/graph-*"))
     finally:
