@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from dshape.descriptors.vector import VectorView
     from dshape.descriptors.view import View
     from dshape.errors import DamagedStore, InputError, UnusableImage
-    from dshape.in_memory import Features, Reranked, describe, pairwise, rerank
+    from dshape.in_memory.distances import pairwise
+    from dshape.in_memory.features import Features, describe
+    from dshape.in_memory.reranked import Reranked, rerank
     from dshape.reranking.reranker import Reranker
     from dshape.runs import add, dry_run, remove, run
 
@@ -37,7 +39,9 @@ _HOMES = {
     "descriptors.vector": ("VectorView",),
     "descriptors.view": ("View",),
     "errors": ("DamagedStore", "InputError", "UnusableImage"),
-    "in_memory": ("Features", "Reranked", "describe", "pairwise", "rerank"),
+    "in_memory.distances": ("pairwise",),
+    "in_memory.features": ("Features", "describe"),
+    "in_memory.reranked": ("Reranked", "rerank"),
     "reranking.reranker": ("Reranker",),
     "runs": ("add", "dry_run", "remove", "run"),
 }

@@ -1,0 +1,1 @@
+"""`describe`, `pairwise` and `rerank`: the same kernels, on the calling thread, with no store."""

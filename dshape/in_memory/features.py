@@ -1,0 +1,58 @@
+"""`describe`, and the features that it returns."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dshape.arrays import Array, Arrays, take
+from dshape.fingerprint import row_hashes
+from dshape.job.job import Job, resolve
+from dshape.job.options import DEFAULT_DESCRIPTOR
+from dshape.stages.corpus import Numbering, numbers_by_content
+from dshape.stages.fit import sample_positions
+from dshape.stages.loose import Input, as_list, describe_loose
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What `describe` found. Index it like a list; a part keeps the ruler of the whole."""
+
+    names: list[str]
+    arrays: Arrays = field(repr=False)
+    job: Job = field(repr=False)
+    whole: "Features | None" = field(default=None, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, chosen: int | slice | ArrayLike) -> "Features":
+        rows = np.atleast_1d(np.arange(len(self))[chosen])  # type: ignore[index]
+        names = [self.names[row] for row in rows]
+        return Features(names, take(self.arrays, rows), self.job, self.whole or self)
+
+    @functools.cached_property
+    def keys(self) -> Array:
+        return row_hashes(self.arrays)
+
+    @functools.cached_property
+    def statistics(self) -> Arrays:
+        if self.whole is not None:
+            return self.whole.statistics
+        return self.job.recipe.fit(take(self.arrays, sample_positions(self.keys)))
+
+    @functools.cached_property
+    def numbering(self) -> Numbering:
+        return Numbering(numbers_by_content(self.keys))
+
+
+def describe(
+    images: Input | Iterable[Input], descriptor: object = DEFAULT_DESCRIPTOR, **settings: Any
+) -> Features:
+    """Features of paths or arrays; or of a folder, glob or zip; or of vectors, an item a row."""
+    job, _ = resolve({"descriptor": descriptor, "rerank": "none"} | settings)
+    labelled = ((str(place), image) for place, image in enumerate(as_list(images, job)))
+    return Features(*describe_loose(job, labelled), job)
