@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Literal, TypeAlias
 import numpy as np
 from msgspec import Meta
 
-from dshape.arrays import Array, Arrays, slices
+from dshape.arrays import Array, Arrays, read_only, slices
 from dshape.descriptors.image import Image
 from dshape.descriptors.vector_kernels import COSINE, EUCLIDEAN, L1, measure
-from dshape.descriptors.view import View, check_comparable, run_bounds
+from dshape.descriptors.view import View, check_lengths, run_bounds
 from dshape.errors import InputError
 
 Metric: TypeAlias = Annotated[
@@ -48,18 +48,15 @@ class VectorView(View):
         return {"centre": np.median(points, axis=0).astype(np.float32)}
 
     def block(self, a: Arrays, b: Arrays, statistics: Arrays) -> Array:
-        shape = len(a["vector"]), len(b["vector"])
-        blocks = np.array([(0, 0), shape], np.int64)
-        return self._measure(a["vector"], b["vector"], blocks, statistics).reshape(shape)
+        return self._measure(a["vector"], b["vector"], statistics)
 
     def pairs(self, a: Arrays, b: Arrays, i: Array, j: Array, statistics: Arrays) -> Array:
         distances = np.empty(len(i), np.float32)
         for part in slices(len(i), max(64, GATHERED_VALUES // a["vector"].shape[1])):
             rows = i[part]
-            bounds = run_bounds(rows)
-            blocks = np.column_stack([np.arange(len(bounds)), bounds])
+            runs = read_only(run_bounds(rows))
             distances[part] = self._measure(
-                a["vector"][rows[bounds[:-1]]], b["vector"][j[part]], blocks, statistics
+                a["vector"][rows[runs[:-1]]], b["vector"][j[part]], statistics, runs
             )
         return distances
 
@@ -84,13 +81,12 @@ class VectorView(View):
         lengths = np.linalg.norm(vectors.astype(np.float64), axis=1, keepdims=True)
         return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
 
-    def _measure(self, a: Array, b: Array, blocks: Array, statistics: Arrays) -> Array:
+    def _measure(self, a: Array, b: Array, statistics: Arrays, *runs: Array) -> Array:
         centre = statistics["centre"]
-        for vectors in (a, b):
-            check_comparable({"vector": vectors}, {"vector": centre[None]})
+        check_lengths(a.shape[1], b.shape[1], len(centre))
         rows = self._adjust(a, statistics)
         columns = rows if b is a else self._adjust(b, statistics)
-        return measure(rows, columns, blocks, centre, METRICS[self.metric])
+        return measure(rows, columns, centre, METRICS[self.metric], *runs)
 
 
 class RelativeView(VectorView):

@@ -1,7 +1,8 @@
 """Euclidean, cosine and L1 distances between float32 vectors.
 
 The first two come from dot products of centred vectors, and are measured again directly, in
-float64, wherever that cancels digits. Tiles and chosen pairs pass through the same two kernels.
+float64, wherever that cancels digits. Tiles and chosen pairs pass through the same kernels, and so
+do rows and columns.
 """
 
 import numpy as np
@@ -13,67 +14,67 @@ from dshape.descriptors.vector_simd import (
     LARGEST,
     WIDTH,
     add_in_any_order,
+    centre_panel,
     l1_patch,
     l2_patch,
 )
 from dshape.jit import inline, kernel
+from dshape.transposing import transpose
 
 EUCLIDEAN, COSINE, L1 = range(3)
 
 
-def measure(a: Array, b: Array, blocks: Array, centre: Array, metric: int) -> Array:
-    """The distances within each of `blocks`, flat, row after row and block after block.
+_WHOLE = read_only(np.empty(0, np.int64))
 
-    `blocks` holds bounds: block n compares `a[blocks[n, 0] : blocks[n + 1, 0]]` with
-    `b[blocks[n, 1] : blocks[n + 1, 1]]`.
+
+def measure(
+    a: Array, b: Array, centre: Array, metric: int = EUCLIDEAN, runs: Array = _WHOLE
+) -> Array:
+    """The distances from each of `a` to each of `b`.
+
+    Given `runs`, it is one row, in which `a[n]` meets only `b[runs[n] : runs[n + 1]]`.
     """
-    size = int(np.diff(blocks, axis=0).prod(axis=1).sum())
-    out = np.empty(size + WIDTH, np.float32)
-    rows = _prepare(a, centre, metric)
-    columns = rows if b is a else _prepare(b, centre, metric)
-    _fill(*rows, *columns, blocks, metric, _aligned(a.shape[1] + 1, WIDTH), out)
-    return out[:size]
+    height, width = len(a) if runs is _WHOLE else 1, len(b)
+    # With room after it for what the last patch spills.
+    out = np.ndarray((height, width), np.float32, np.empty(height * width + WIDTH, np.float32))
+    rows = read_only(a, np.float32)
+    columns = rows if b is a else read_only(b, np.float32)
+    _fill(rows, columns, read_only(centre, np.float32), metric, runs, b is a, out)
+    return out
 
 
-def _aligned(height: int, width: int) -> Array:
+@inline
+def _aligned(height: int) -> Array:
     """Zeros that start on a cache line: a vector load that straddles two costs double."""
-    buffer = np.zeros(height * width + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // 4
-    return buffer[start : start + height * width].reshape(height, width)
-
-
-def _prepare(vectors: Array, centre: Array, metric: int) -> tuple[Array, Array, Array, Array]:
-    vectors = read_only(vectors, np.float32)
-    scales, norms = np.ones(len(vectors)), np.empty(len(vectors), np.float32)
-    if metric == L1:
-        return vectors, scales, vectors, norms
-    centred = np.empty_like(vectors)
-    _centre(vectors, read_only(centre, np.float32), metric, scales, centred, norms)
-    return vectors, scales, read_only(centred, np.float32), norms
+    buffer = np.zeros(height * WIDTH + 16, np.float32)
+    start = -np.int64(buffer.ctypes.data) % 64 // 4
+    return buffer[start : start + height * WIDTH].reshape(height, WIDTH)
 
 
 @kernel
-def _centre(
-    vectors: Array, centre: Array, metric: int, scales: Array, centred: Array, norms: Array
+def _load(
+    vectors: Array, start: int, stop: int, centre: Array, metric: int, panel: Array, scales: Array
 ) -> None:
-    """Scale to unit length for the cosine, subtract the centre, and take squared norms."""
-    count, dimensions = vectors.shape
-    for row in range(count):
-        if metric == COSINE:
-            length = 0.0
-            for k in range(dimensions):
-                length = add_in_any_order(length, np.float64(vectors[row, k]) ** 2)
-            scale = scales[row] = 1 / np.sqrt(length) if length else 0.0
-            for k in range(dimensions):
-                centred[row, k] = vectors[row, k] * scale - centre[k]
-        else:
-            for k in range(dimensions):
-                centred[row, k] = vectors[row, k] - centre[k]
-        norm = np.float32(0)
+    """A vector in each column: scaled to unit length for the cosine, centred, above its norm²."""
+    dimensions = vectors.shape[1]
+    transpose(vectors, (start, 0, stop - start, dimensions), panel, (0, 0))
+    if metric == L1:
+        return
+    if metric == COSINE:
+        scales[:] = 0
         for k in range(dimensions):
-            norm = add_in_any_order(norm, centred[row, k] * centred[row, k])
+            for lane in range(WIDTH):
+                scales[lane] += np.float64(panel[k, lane]) ** 2
+        for lane in range(WIDTH):
+            scales[lane] = 1 / np.sqrt(scales[lane]) if scales[lane] else 0.0
+        for k in range(dimensions):
+            for lane in range(WIDTH):
+                panel[k, lane] *= scales[lane]
+    centre_panel(panel, centre)
+    for lane in range(WIDTH):
         # An infinite norm sends all of a vector's pairs to `_direct`.
-        norms[row] = norm if scales[row] and norm < LARGEST / 8 else np.inf
+        if not (scales[lane] and panel[dimensions, lane] < LARGEST / 8):
+            panel[dimensions, lane] = np.inf
 
 
 @inline
@@ -91,44 +92,43 @@ def _direct(
 
 @kernel
 def _fill(
-    a: Array,
-    a_scales: Array,
-    a_centred: Array,
-    a_norms: Array,
-    b: Array,
-    b_scales: Array,
-    b_centred: Array,
-    b_norms: Array,
-    blocks: Array,
-    metric: int,
-    panel: Array,
-    out: Array,
+    a: Array, b: Array, centre: Array, metric: int, runs: Array, symmetric: bool, out: Array
 ) -> None:
-    dimensions = a.shape[1]
+    count, dimensions = a.shape
+    panel, scales = _aligned(dimensions + 1), np.ones(WIDTH)
     panel_norms = panel[dimensions]
-    origin = 0
-    for block in range(len(blocks) - 1):
-        top, bottom = blocks[block, 0], blocks[block + 1, 0]
-        left, right = blocks[block, 1], blocks[block + 1, 1]
+    rows = np.empty((count, dimensions), np.float32)
+    row_norms, row_scales = np.empty(count, np.float32), np.empty(count)
+    for top in range(0, count, WIDTH):
+        height = min(WIDTH, count - top)
+        _load(a, top, top + height, centre, metric, panel, scales)
+        transpose(panel, (0, 0, dimensions, height), rows, (top, 0))
+        for lane in range(height):
+            row_norms[top + lane], row_scales[top + lane] = panel_norms[lane], scales[lane]
+
+    for block in range(max(1, len(runs) - 1)):
+        top, bottom, left, right = 0, count, 0, len(b)
+        if len(runs):
+            top, bottom, left, right = block, block + 1, runs[block], runs[block + 1]
         stride = right - left
-        # A patch always writes its full width. Going from right to left, what the last one
+        # A patch always writes its full width. So the last panel goes first, and what it
         # spills into the next row is overwritten afterwards.
-        for column in range(left + (stride - 1) // WIDTH * WIDTH, left - 1, -WIDTH):
+        panels = (stride + WIDTH - 1) // WIDTH
+        for number in range(panels):
+            column = left + (number - 1) % panels * WIDTH
             width = min(WIDTH, right - column)
-            for lane in range(width):
-                source = np.uint64(column + lane)
-                panel_norms[lane] = b_norms[source]
-                for k in range(dimensions):
-                    panel[k, lane] = b_centred[source, k]
+            _load(b, column, column + width, centre, metric, panel, scales)
             lanes = ~np.uint64(0) >> np.uint64(64 - width)
+            if symmetric:
+                bottom = column + width
             for row in range(top, bottom, HEIGHT):
-                start = origin + (row - top) * stride + column - left
+                start = (row - top) * stride + column
                 if metric == L1:
-                    l1_patch(a, row, bottom - 1, panel, out, start, stride)
+                    l1_patch(rows, row, bottom - 1, panel, out, start, stride)
                     continue
                 doubts = l2_patch(
-                    a_centred, row, bottom - 1, panel, out, start, stride,
-                    a_norms, panel_norms, metric == COSINE,
+                    rows, row, bottom - 1, panel, out, start, stride,
+                    row_norms, panel_norms, metric == COSINE,
                 )  # fmt: skip
                 for i in range(row, min(row + HEIGHT, bottom)):
                     doubt = doubts[i - row] & lanes
@@ -136,6 +136,6 @@ def _fill(
                         lane = np.int64(trailing_zeros(doubt)).item()
                         doubt &= doubt - np.uint64(1)
                         j = column + lane
-                        distance = _direct(a, i, a_scales[i], b, j, b_scales[j], metric)
-                        out[start + (i - row) * stride + lane] = distance
-        origin += (bottom - top) * stride
+                        out[i - top, j] = _direct(a, i, row_scales[i], b, j, scales[lane], metric)
+            if symmetric:
+                transpose(out, (0, column, column, width), out, (column, 0))

@@ -8,18 +8,16 @@ on where its pair falls in a tile.
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen
+from numba.core import cgutils
 
 from dshape.simd import intrinsic
+from dshape.transposing import SIDE
 
-_CHOSEN = numba.config.CPU_FEATURES
-_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 HEIGHT = 6
-WIDTH = 64 if "+avx512f" in _FEATURES else 16
+WIDTH = 4 * SIDE
 """The sums then fill 24 of 32 registers with AVX-512 or NEON, and 12 of 16 with AVX2."""
 
 CANCELLATION = 1 / 16
@@ -30,8 +28,8 @@ LARGEST = float(np.finfo(np.float32).max)
 _LANES = ir.VectorType(ir.FloatType(), WIDTH)
 
 
-class _Emitter:
-    """Writes the instructions of one patch. Arrays are contiguous float32, indexed flat."""
+class _Lanes:
+    """Writes instructions on `WIDTH` lanes. Arrays are contiguous float32, indexed flat."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         self.builder = builder
@@ -40,13 +38,6 @@ class _Emitter:
             if isinstance(kind, types.Array)
             else value
             for kind, value in zip(signature.args, arguments, strict=True)
-        ]
-        self.rows, first, last, self.panel, self.out, start, stride = self.arguments[:7]
-        # Past the last row a patch repeats it, so nothing needs padding.
-        wanted = [builder.add(first, first.type(row)) for row in range(HEIGHT)]
-        self.indices = [builder.select(builder.icmp_signed("<", r, last), r, last) for r in wanted]
-        self.targets = [
-            builder.add(start, builder.mul(builder.sub(row, first), stride)) for row in self.indices
         ]
 
     def call(self, name: str, *operands: Any) -> Any:
@@ -62,10 +53,25 @@ class _Emitter:
     def load(self, array: Any, index: Any) -> Any:
         return self.builder.load(self.address(array, index), align=4)
 
+    def write(self, array: Any, index: Any, lanes: Any) -> None:
+        self.builder.store(lanes, self.address(array, index), align=4)
+
     def broadcast(self, array: Any, index: Any) -> Any:
         value = self.builder.load(self.builder.gep(array.data, [index]))
         lanes = self.builder.insert_element(_LANES(ir.Undefined), value, ir.IntType(32)(0))
         return self.builder.shuffle_vector(lanes, lanes, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+class _Patch(_Lanes):
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        super().__init__(context, builder, signature, arguments)
+        self.rows, first, last, self.panel, self.out, start, stride = self.arguments[:7]
+        # Past the last row a patch repeats it, so nothing needs padding.
+        wanted = [builder.add(first, first.type(row)) for row in range(HEIGHT)]
+        self.indices = [builder.select(builder.icmp_signed("<", r, last), r, last) for r in wanted]
+        self.targets = [
+            builder.add(start, builder.mul(builder.sub(row, first), stride)) for row in self.indices
+        ]
 
     def sums(self, step: Callable[[Any, Any, Any], Any]) -> list[Any]:
         """Fold `step(row value, column values, sums)` over the dimensions, for each row."""
@@ -73,16 +79,26 @@ class _Emitter:
         dimensions = builder.extract_value(self.rows.shape, 1)
         starts = [builder.mul(row, dimensions) for row in self.indices]
         sums = [cgutils.alloca_once_value(builder, _LANES(None)) for _ in starts]
-        with cgutils.for_range(builder, dimensions) as loop:
-            columns = self.load(self.panel, builder.mul(loop.index, dimensions.type(WIDTH)))
-            for start, total in zip(starts, sums, strict=True):
-                value = self.broadcast(self.rows, builder.add(start, loop.index))
-                builder.store(step(value, columns, builder.load(total)), total)
+
+        def fold(rows: slice) -> None:
+            with cgutils.for_range(builder, dimensions) as loop:
+                columns = self.load(self.panel, builder.mul(loop.index, dimensions.type(WIDTH)))
+                for start, total in zip(starts[rows], sums[rows], strict=True):
+                    value = self.broadcast(self.rows, builder.add(start, loop.index))
+                    builder.store(step(value, columns, builder.load(total)), total)
+
+        with builder.if_else(builder.icmp_signed("==", *self.indices[:2])) as (one_row, several):
+            with one_row:
+                fold(slice(1))
+                for total in sums[1:]:
+                    builder.store(builder.load(sums[0]), total)
+            with several:
+                fold(slice(None))
         return [builder.load(total) for total in sums]
 
     def store(self, distances: list[Any]) -> None:
         for lanes, target in zip(distances, self.targets, strict=True):
-            self.builder.store(lanes, self.address(self.out, target), align=4)
+            self.write(self.out, target, lanes)
 
 
 def _constant(value: float) -> Any:
@@ -96,7 +112,7 @@ def l1_patch(
     """Write the L1 distances from `rows[first:]` to the columns of `panel`, at `out[start]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = _Patch(context, builder, signature, arguments)
         sums = emit.sums(lambda x, y, s: builder.fadd(s, emit.call("fabs", builder.fsub(x, y))))
         emit.store([emit.call("minnum", total, _constant(LARGEST)) for total in sums])
 
@@ -124,7 +140,7 @@ def l2_patch(
     masks = types.UniTuple(types.uint64, HEIGHT)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit = _Emitter(context, builder, signature, arguments)
+        emit = _Patch(context, builder, signature, arguments)
         row_norms, panel_norms, cosine = emit.arguments[7:]
         products = emit.sums(lambda x, y, total: emit.call("fmuladd", x, y, total))
         column_norms = emit.load(panel_norms, ir.IntType(64)(0))
@@ -144,6 +160,25 @@ def l2_patch(
 
     kinds = rows, first, last, panel, out, start, stride, row_norms, panel_norms, cosine
     return masks(*kinds), generate
+
+
+@intrinsic
+def centre_panel(typing: Any, panel: Any, centre: Any) -> Any:
+    """Subtract `centre` from each column, and write the squared norms in the row below."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        emit = _Lanes(context, builder, signature, arguments)
+        panel, centre = emit.arguments
+        width = centre.nitems.type(WIDTH)
+        norms = cgutils.alloca_once_value(builder, _LANES(None))
+        with cgutils.for_range(builder, centre.nitems) as loop:
+            start = builder.mul(loop.index, width)
+            lanes = builder.fsub(emit.load(panel, start), emit.broadcast(centre, loop.index))
+            emit.write(panel, start, lanes)
+            builder.store(emit.call("fmuladd", lanes, lanes, builder.load(norms)), norms)
+        emit.write(panel, builder.mul(centre.nitems, width), builder.load(norms))
+
+    return types.void(panel, centre), generate
 
 
 @intrinsic

@@ -68,10 +68,14 @@ class View(Settings):
 def check_comparable(a: Arrays, b: Arrays) -> None:
     """Refuse features of unequal sizes, as vectors that users bring may have."""
     for name, array in a.items():
-        if array.shape[1:] != b[name].shape[1:]:
-            ours, theirs = (math.prod(features[name].shape[1:]) for features in (a, b))
+        check_lengths(math.prod(array.shape[1:]), math.prod(b[name].shape[1:]))
+
+
+def check_lengths(length: int, *others: int) -> None:
+    for other in others:
+        if other != length:
             raise InputError(
-                f"vectors of {ours} numbers cannot be compared with vectors of {theirs}; "
+                f"vectors of {length} numbers cannot be compared with vectors of {other}; "
                 "make them all in the same way"
             )
 

@@ -14,6 +14,7 @@ from dshape.in_memory.features import Features
 from dshape.in_memory.lists import lists_of
 from dshape.results.matrices import refined_band, reranked_band
 from dshape.stages.ranking import LISTS
+from dshape.transposing import transpose
 
 TILE = 1024
 
@@ -24,7 +25,7 @@ def pairwise(a: Features, b: Features | None = None) -> Array:
     Features that were described apart are measured with the statistics of both together. A recipe
     that refines, as `shape` does, treats `b` as the collection and each of `a` as a query.
     """
-    if not all(isinstance(features, Features) for features in (a, a if b is None else b)):
+    if not (isinstance(a, Features) and (b is None or isinstance(b, Features))):
         raise InputError("pairwise takes what dshape.describe returns")
     recipe = a.job.recipe
     if b is None:
@@ -78,11 +79,15 @@ def _refined(
 
 
 def _square(features: Features, statistics: Arrays) -> Array:
-    block = functools.partial(features.job.recipe.block, statistics=statistics)
-    matrix = np.empty((len(features), len(features)), np.float32)
-    chunks = [(rows, take(features.arrays, rows)) for rows in slices(len(features), TILE)]
+    recipe, size = features.job.recipe, len(features)
+    if size <= TILE:
+        return np.asarray(recipe.block(features.arrays, features.arrays, statistics), np.float32)
+    matrix = np.empty((size, size), np.float32)
+    chunks = [(rows, take(features.arrays, rows)) for rows in slices(size, TILE)]
     for (rows, a), (columns, b) in itertools.combinations_with_replacement(chunks, 2):
-        matrix[rows, columns] = block(a, b)
+        tile = matrix[rows, columns] = recipe.block(a, b, statistics)
         if a is not b:
-            matrix[columns, rows] = matrix[rows, columns].T
+            height, width = tile.shape
+            top, left = rows.start, columns.start
+            transpose(matrix, (top, left, height, width), matrix, (left, top))
     return matrix

@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
+import dshape
 from dshape.arrays import take
 from dshape.descriptors.vector import Precomputed, RelativeView, Vectors, VectorView
 from dshape.errors import InputError
+from dshape.in_memory.distances import TILE
 from tests.photographs import distances_of, photograph, picture
 
 SCIPY = {"euclidean": "euclidean", "cosine": "cosine", "l1": "cityblock"}
@@ -58,6 +60,13 @@ def test_a_pair_has_the_same_bits_wherever_it_is_measured(kind, metric, seed, di
     i = np.repeat(rows, random.choice([1, 3, 200], len(rows)))
     j = random.integers(150, size=len(i))
     assert np.array_equal(view.pairs(features, features, i, j, statistics), whole[i, j])
+
+
+def test_pairwise_joins_its_tiles():
+    vectors = drawn(2 * TILE + 7, 3)
+    found = dshape.pairwise(dshape.describe(vectors, "vectors"))
+    assert np.array_equal(found, found.T)
+    np.testing.assert_allclose(found, cdist(vectors, vectors), rtol=1e-4)
 
 
 @metrics

@@ -10,7 +10,7 @@ import numpy as np
 
 from dshape.arrays import Array, slices
 from dshape.candidates import unpack
-from dshape.descriptors.vector_kernels import EUCLIDEAN, measure
+from dshape.descriptors.vector_kernels import measure
 from dshape.stages.nearest import Nearest
 
 CELLS_PER_ROOT = 2
@@ -47,7 +47,7 @@ class Cells(NamedTuple):
         for across in slices(len(slots), 4 * BLOCK):
             columns, numbers = self.signatures[slots[across]], self.numbers[slots[across]]
             for down in slices(len(signatures), BLOCK):
-                tile = _distances(signatures[down], columns, self.centres[cell])
+                tile = measure(signatures[down], columns, self.centres[cell])
                 nearest.offer(down, tile, numbers)
         return unpack(nearest.best())[1]
 
@@ -62,7 +62,7 @@ class Cells(NamedTuple):
 
     def _around(self, cell: int, count: int) -> Array:
         """The first `count` slots of the cells, the nearest first. A giant cell is cut short."""
-        gaps = _distances(self.centres[cell : cell + 1], self.centres, self.centres[cell])[0]
+        gaps = measure(self.centres[cell : cell + 1], self.centres, self.centres[cell])[0]
         order = np.argsort(gaps, kind="stable")
         ends = np.minimum(np.diff(self.starts)[order].cumsum(), count)
         sizes = np.diff(ends, prepend=0)
@@ -88,15 +88,10 @@ def sort_into_cells(signatures: Array) -> Cells:
 def nearest_centres(signatures: Array, centres: Array) -> Array:
     middle = np.median(centres, axis=0)
     parts = slices(len(signatures), BLOCK)
-    return np.concatenate([_distances(signatures[p], centres, middle).argmin(1) for p in parts])
+    return np.concatenate([measure(signatures[p], centres, middle).argmin(1) for p in parts])
 
 
 def _grouped(cells: Array) -> tuple[Array, Array]:
     """The order by cell, and the bounds in it of each cell that has members."""
     order = np.argsort(cells, kind="stable")
     return order, np.append(np.unique(cells[order], return_index=True)[1], len(cells))
-
-
-def _distances(a: Array, b: Array, centre: Array) -> Array:
-    blocks = np.array([(0, 0), (len(a), len(b))], np.int64)
-    return measure(a, b, blocks, centre, EUCLIDEAN).reshape(len(a), len(b))
