@@ -83,7 +83,7 @@ class Collection:
 
         def frame(snapshot: Snapshot) -> "pandas.DataFrame":
             answers = search.search(snapshot, images, k, raw)
-            return as_frame(snapshot, answers, evaluation.labels_of(snapshot, labels).classes)
+            return as_frame(snapshot, answers, evaluation.labels_of(snapshot, labels))
 
         return self.read(frame)
 

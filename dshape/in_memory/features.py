@@ -14,7 +14,7 @@ from dshape.job.job import Job, resolve
 from dshape.job.options import DEFAULT_DESCRIPTOR
 from dshape.stages.corpus import Numbering, numbers_by_content
 from dshape.stages.fit import sample_positions
-from dshape.stages.loose import Input, as_list, describe_loose
+from dshape.stages.loose import Input, as_many, describe_loose
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,5 +54,4 @@ def describe(
 ) -> Features:
     """Features of paths or arrays; or of a folder, glob or zip; or of vectors, an item a row."""
     job, _ = resolve({"descriptor": descriptor, "rerank": "none"} | settings)
-    labelled = ((str(place), image) for place, image in enumerate(as_list(images, job)))
-    return Features(*describe_loose(job, labelled), job)
+    return Features(*describe_loose(job, as_many(images, job)), job)

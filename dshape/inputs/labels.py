@@ -1,11 +1,12 @@
 """The class of each item, from a labels file or from folders. Only scores and votes use it."""
 
+import functools
 import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from dshape.errors import InputError
 from dshape.inputs.label_sheets import Sheet, read_sheet
@@ -17,11 +18,16 @@ from dshape.locations import absolute
 _NUMBER = re.compile(r"\d+([.,]0+)?")
 
 
-class Labels(NamedTuple):
+@dataclass(frozen=True)
+class Labels:
     classes: list[str | None]
     """For each item. None marks a distractor."""
     unmatched: list[str]
     """The names in the file that belong to no item."""
+
+    @functools.cached_property
+    def name_a_class(self) -> bool:
+        return any(self.classes)
 
 
 def read_labels(path: str | os.PathLike[str], names: Sequence[str]) -> Labels:

@@ -3,28 +3,33 @@
 import contextlib
 from collections.abc import Sequence
 
+import numpy as np
 import pandas
 
 from dshape.errors import InputError
+from dshape.inputs.labels import Labels
 from dshape.results.search import Answer, vote
 from dshape.results.snapshot import Snapshot
 from dshape.results.thumbnails import has_thumbnails
 
 
-def as_frame(
-    snapshot: Snapshot, answers: Sequence[Answer], classes: Sequence[str | None]
-) -> pandas.DataFrame:
-    columns = ["query", "rank", "name", "distance", "label", "vote"]
-    rows, is_labelled = [], any(classes)
-    for answer in answers:
-        winner, _ = (is_labelled and vote(answer, classes)) or (None, 0.0)
-        found = zip(answer.neighbors.tolist(), answer.distances.tolist(), strict=True)
-        rows += [
-            (answer.query, rank, snapshot.names[position], distance, classes[position], winner)
-            for rank, (position, distance) in enumerate(found, 1)
-        ]
-    shown = len(columns) if is_labelled else columns.index("label")
-    frame = pandas.DataFrame([row[:shown] for row in rows], columns=columns[:shown])
+def as_frame(snapshot: Snapshot, answers: Sequence[Answer], labels: Labels) -> pandas.DataFrame:
+    if not answers:
+        return pandas.DataFrame(columns=["query", "rank", "name", "distance"])
+    queries, neighbors, distances, *_ = zip(*answers, strict=True)
+    names, classes, k = snapshot.names, labels.classes, len(neighbors[0])
+    found = np.concatenate(neighbors).tolist()
+    columns = {
+        "query": np.array(queries, object).repeat(k),
+        "rank": np.arange(len(found)) % k + 1,
+        "name": np.array([names[position] for position in found], object),
+        "distance": np.concatenate(distances, dtype=float),
+    }
+    if labels.name_a_class:
+        votes = [winner and winner[0] for winner in (vote(answer, classes) for answer in answers)]
+        columns["label"] = np.array([classes[position] for position in found], object)
+        columns["vote"] = np.array(votes, object).repeat(k)
+    frame = pandas.DataFrame(columns, copy=False)
 
     def as_html() -> str | None:
         from dshape.results.sheet import gallery
@@ -35,7 +40,7 @@ def as_frame(
             return table and gallery(snapshot, answers, classes) + table
         return table
 
-    if answers and has_thumbnails(snapshot):
+    if has_thumbnails(snapshot):
         # On the instance, so that it, its copies and its pickles are plain DataFrames.
         vars(frame)["_repr_html_"] = as_html
     return frame

@@ -1,7 +1,10 @@
 """The lists of queries from outside the collection. The stored lists stay as they are."""
 
+import contextlib
 import functools
+import queue
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from dask.system import CPU_COUNT
@@ -9,17 +12,20 @@ from dask.system import CPU_COUNT
 from dshape.arrays import Array, Arrays, concatenate, count, slices, take
 from dshape.candidates import best, unpack
 from dshape.descriptors.view import check_comparable
-from dshape.results.rankings import in_threads, lengthened
+from dshape.results.rankings import lengthened
 from dshape.results.snapshot import Snapshot
 from dshape.stages.corpus import Corpus
+from dshape.stages.nearest import Nearest
 from dshape.stages.pruned.query import Finder
-from dshape.stages.pruned.walk import OUTSIDER
-from dshape.stages.rank import search_rows
 
 QUERIES_AT_ONCE = 256
 BLOCK_CELLS = 2**18
 """Distances that stay in the processor's cache until the nearest are picked from them."""
-THREAD_SECONDS = 1e-3
+BLOCK_BYTES, LEAST_BLOCK = 2**22, 256
+"""Of a block's features, which a view may copy."""
+READING_PAIRS = 12
+"""Reading a vector from memory costs as much as comparing it so many times."""
+THREAD_SECONDS = 5e-4
 """Less work than this is not worth a thread."""
 
 FeaturesAt = Callable[[Array], Arrays]
@@ -31,12 +37,14 @@ def place(snapshot: Snapshot, queries: Arrays, k: int, raw: bool) -> Iterator[tu
     reorders = corpus.recipe.refinement or (snapshot.job.reranker and not raw)
     # A reordered list may bring in new items, and the others follow it in their first order.
     depth = min(len(snapshot), max(k, length) if reorders or snapshot.has("graph") else k)
-    features_at: FeaturesAt = corpus.features.__getitem__
-    nearest: Callable[[Arrays], Array] = functools.partial(_scan, corpus, depth)
+    features_at: FeaturesAt
+    nearest: Callable[[Arrays], Array]
     if snapshot.has("graph"):  # A pruned collection is too large to scan.
         cells, graph = snapshot.group("cells"), snapshot.group("graph")
         finder = Finder(corpus, cells, graph, snapshot.items["key"], count(queries), depth)
         features_at, nearest = finder.features, finder.nearest
+    else:
+        features_at, nearest = corpus.features.__getitem__, functools.partial(_scan, corpus, depth)
     check_comparable(queries, features_at(np.arange(1)))
 
     for part in slices(count(queries), QUERIES_AT_ONCE):
@@ -58,19 +66,26 @@ def place(snapshot: Snapshot, queries: Arrays, k: int, raw: bool) -> Iterator[tu
 def _scan(corpus: Corpus, depth: int, queries: Arrays) -> Array:
     """Each query's best candidates among all items."""
     numbers, features, statistics = corpus.numbering.numbers, corpus.features, corpus.statistics
+    item_bytes = sum(array[:1].nbytes for array in queries.values())
+    size = min(BLOCK_CELLS // count(queries), max(LEAST_BLOCK, BLOCK_BYTES // item_bytes))
+    blocks: queue.SimpleQueue[slice] = queue.SimpleQueue()
+    for block in slices(corpus.count, size):
+        blocks.put(block)
 
-    def tile_at(block: slice) -> Array:
-        return corpus.recipe.block(queries, features[block], statistics)
+    def search() -> Array:
+        nearest = Nearest(count(queries), depth)
+        with contextlib.suppress(queue.Empty):
+            for block in iter(blocks.get_nowait, None):
+                tile = corpus.recipe.block(queries, features[block], statistics)
+                nearest.offer(slice(None), tile, numbers[block])
+        return nearest.candidates()
 
-    def among(blocks: list[slice]) -> Array:
-        return search_rows(np.full(count(queries), OUTSIDER), blocks, tile_at, numbers, depth)
-
-    blocks = slices(corpus.count, min(2048, BLOCK_CELLS // count(queries)))
-    # To a vector's kernel, one query costs as much as a few dozen.
-    seconds = max(32, count(queries)) * corpus.count * corpus.recipe.pair_seconds
-    threads = min(CPU_COUNT, len(blocks), int(seconds / THREAD_SECONDS))
-    shares = (functools.partial(among, blocks[first::threads]) for first in range(threads))
-    return best(list(in_threads(shares)) if threads > 1 else [among(blocks)], depth)
+    seconds = (READING_PAIRS + count(queries)) * corpus.count * corpus.recipe.pair_seconds
+    if (threads := min(CPU_COUNT, blocks.qsize(), int(seconds / THREAD_SECONDS))) < 2:
+        return best([search()], depth)
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(search) for _ in range(threads - 1)]
+        return best([search(), *(other.result() for other in others)], depth)
 
 
 def _reordered(

@@ -18,7 +18,7 @@ from dshape.locations import is_remote
 from dshape.results.placing import place
 from dshape.results.rankings import ranked
 from dshape.results.snapshot import Snapshot
-from dshape.stages.loose import Input, as_list, describe_loose, pictures
+from dshape.stages.loose import Input, as_many, describe_loose, numbered, pictures
 
 
 class Answer(NamedTuple):
@@ -36,23 +36,31 @@ def search(snapshot: Snapshot, queries: Input | Iterable[Input], k: int, raw: bo
     """A path is read as a file if there is one, and otherwise is taken for a stored name."""
     if k < 1:
         raise InputError(f"k is {k}, and must be at least 1")
-    given = as_list(queries, snapshot.job)
+    given = as_many(queries, snapshot.job)
+    if isinstance(given, np.ndarray):
+        return _of_outsiders(snapshot, given, 0, k, raw) if len(given) else []
     members = [_member(snapshot, query) for query in given]
     answers: list[Answer] = []
     for is_member, run in _runs(members):
         if is_member:
             answers += of_members(snapshot, np.array(members[run]), k, raw)
         else:
-            labelled = [(str(n), given[n]) for n in range(run.start, run.stop)]
-            names, features = describe_loose(snapshot.job, labelled)
-            for number, answer in enumerate(of_features(snapshot, names, features, k, raw)):
-                again = functools.partial(_picture, snapshot, labelled, number)
-                answers.append(answer._replace(picture=again))
+            answers += _of_outsiders(snapshot, given[run], run.start, k, raw)
     return answers
 
 
-def _picture(snapshot: Snapshot, inputs: Sequence[tuple[str, Input]], number: int) -> Picture:
-    return next(itertools.islice(pictures(snapshot.job, inputs), number, None))[1]
+def _of_outsiders(
+    snapshot: Snapshot, inputs: list[Input] | Array, first: int, k: int, raw: bool
+) -> list[Answer]:
+    job = snapshot.job
+    answers = of_features(snapshot, *describe_loose(job, inputs, first), k, raw)
+    if job.reads_table:
+        return list(answers)
+
+    def picture(number: int) -> Picture:
+        return next(itertools.islice(pictures(job, numbered(inputs, first)), number, None))[1]
+
+    return [a._replace(picture=functools.partial(picture, n)) for n, a in enumerate(answers)]
 
 
 def vote(answer: Answer, classes: Sequence[str | None]) -> tuple[str, float] | None:

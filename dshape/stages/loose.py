@@ -1,5 +1,6 @@
 """Describes images that are not a store's: queries, and the input of `dshape.describe`."""
 
+import itertools
 import numbers
 import os
 from collections.abc import Iterable, Iterator
@@ -20,34 +21,32 @@ Input: TypeAlias = str | os.PathLike[str] | bytes | Array
 """A file, or a folder, glob or zip of them; a file's content; pixels; or a vector."""
 
 
-def as_list(inputs: Input | Iterable[Input], job: Job) -> list[Any]:
+def as_many(inputs: Input | Iterable[Input], job: Job) -> list[Any] | Array:
     """One input or many. An array is a stack unless it has the shape of one image or vector."""
     if isinstance(inputs, str | os.PathLike | bytes) or hasattr(inputs, "getbands"):
         return [inputs]
     if isinstance(inputs, np.ndarray) and inputs.dtype.kind in "biuf":
         is_image = inputs.ndim <= 2 or (inputs.ndim == 3 and inputs.shape[2] <= 4)
-        return [inputs] if (inputs.ndim <= 1 if job.reads_table else is_image) else list(inputs)
+        return [inputs] if (inputs.ndim <= 1 if job.reads_table else is_image) else inputs
     if not isinstance(inputs, Iterable):
         raise InputError(f"{inputs!r} is no image or vector; give a row's name as text")
     listed = list(inputs)
     return [np.array(listed)] if listed and isinstance(listed[0], numbers.Real) else listed
 
 
-def describe_loose(job: Job, inputs: Iterable[tuple[str, Input]]) -> tuple[list[str], Arrays]:
-    """Names and features. Each input comes with the name to use if it has none of its own.
+def describe_loose(
+    job: Job, inputs: list[Input] | Array, first: int = 0
+) -> tuple[list[str], Arrays]:
+    """Names and features. An input without a name of its own is numbered, from `first`.
 
     Nothing is skipped, as that would shift the rows: an unusable image is an error.
     """
-    names: list[str] = []
     if job.reads_table:
-        rows = [row for named in inputs for row in _vectors(job, *named)]
-        if len({vector.shape for _, vector in rows}) != 1 or rows[0][1].ndim != 1:
-            raise InputError("give one or more vectors, all of the same length")
-        names, vectors = (list(column) for column in zip(*rows, strict=True))
-        return names, table_features(job, np.array(vectors), np.arange(len(names)))
+        return _describe_vectors(job, inputs, first)
+    names: list[str] = []
 
     def described() -> Iterator[Arrays]:
-        for name, image in pictures(job, inputs):
+        for name, image in pictures(job, numbered(inputs, first)):
             names.append(name)
             try:
                 yield describe_image(job.recipe, image)
@@ -57,6 +56,10 @@ def describe_loose(job: Job, inputs: Iterable[tuple[str, Input]]) -> tuple[list[
     if not (features := finish(job.recipe, described())):
         raise InputError("no image was given")
     return names, features
+
+
+def numbered(inputs: Iterable[Input], first: int) -> Iterator[tuple[str, Input]]:
+    return zip(map(str, itertools.count(first)), inputs, strict=False)
 
 
 def pictures(job: Job, inputs: Iterable[tuple[str, Input]]) -> Iterator[tuple[str, Picture]]:
@@ -88,12 +91,30 @@ def _contents(label: str, given: Input) -> Iterable[tuple[str, Any]]:
     return zip(shown, source.read(names), strict=True)
 
 
-def _vectors(job: Job, label: str, given: Input) -> Iterable[tuple[str, Array]]:
+def _describe_vectors(
+    job: Job, inputs: list[Input] | Array, first: int
+) -> tuple[list[str], Arrays]:
+    if isinstance(inputs, np.ndarray):
+        tables = [(list(map(str, range(first, first + len(inputs)))), inputs)]
+    else:
+        tables = [_vectors(job, *labelled) for labelled in numbered(inputs, first)]
+    if (
+        not len(inputs)
+        or len({rows.shape[1:] for _, rows in tables}) != 1
+        or tables[0][1].ndim != 2
+    ):
+        raise InputError("give one or more vectors, all of the same length")
+    names = list(itertools.chain.from_iterable(some for some, _ in tables))
+    vectors = np.concatenate([rows for _, rows in tables])
+    return names, table_features(job, vectors, np.arange(len(names)))
+
+
+def _vectors(job: Job, label: str, given: Input) -> tuple[list[str], Array]:
     if not isinstance(given, str | os.PathLike):
-        return [(label, np.asarray(given))]
+        return [label], np.asarray(given)[None]
     table = open_table(given, "vectors", columns=job.options.columns)
-    names = (f"{os.fspath(given)}#{name}" for name in table.names())
-    return zip(names, table.rows(slice(0, table.shape[0])), strict=True)
+    names = [f"{os.fspath(given)}#{name}" for name in table.names()]
+    return names, table.rows(slice(0, table.shape[0]))
 
 
 def _unusable(name: str, reason: UnusableImage) -> InputError:

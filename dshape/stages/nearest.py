@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, read_only
 from dshape.candidates import NOTHING, best, unpack
 from dshape.errors import InputError
 from dshape.stages import nearest_kernels
@@ -45,8 +45,8 @@ class Nearest:
     def offer(self, rows: slice, tile: Array, numbers: Array, *, by_column: bool = False) -> None:
         """With `by_column`, the tile's columns are these rows. `numbers` are the other side's."""
         nearest_kernels.collect(
-            np.require(tile, np.float32, ["C", "W"]),
-            np.require(numbers, np.int32, ["C", "W"]),
+            read_only(tile, np.float32),
+            read_only(numbers, np.int32),
             by_column,
             self._kept,
             self._candidates[rows],

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshape.errors import InputError
-from dshape.inputs.labels import folder_labels, mapped_labels, read_labels
+from dshape.inputs.labels import Labels, folder_labels, mapped_labels, read_labels
 from dshape.inputs.sources import open_source
 
 FILES = ["set/0", "set/1", "set/a b", "set/é,x"]
@@ -47,12 +47,12 @@ def sheet(header, row):
     ],
 )
 def test_layouts_give_the_same_labels(labels, text):
-    assert labels(text) == (CLASSES, [])
+    assert labels(text) == Labels(CLASSES, [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings_give_the_same_labels(labels, encoding):
-    assert labels(sheet("file;class\n", "{f}.png;{c}\n"), encoding=encoding) == (CLASSES, [])
+    assert labels(sheet("file;class\n", "{f}.png;{c}\n"), encoding=encoding) == Labels(CLASSES, [])
 
 
 @given(st.text(st.characters(categories=["L", "S"], min_codepoint=0xA0), min_size=1, max_size=5))
@@ -64,27 +64,27 @@ def test_utf8_is_never_taken_for_something_else(tmp_path_factory, word):
 
 def test_strays_are_reported_and_the_unlabelled_have_no_class(labels):
     found = labels("gone.png,dog\nset/0.png,cat\nset/1.png,NA\nother/a b.png,cat\n")
-    assert found == (["cat", None, None, None], ["gone.png", "other/a b.png"])
+    assert found == Labels(["cat", None, None, None], ["gone.png", "other/a b.png"])
 
 
 def test_an_exact_name_overrules_a_loose_one(labels):
-    assert labels("a.jpg,dog\na.png,cat\n", ["a.png"]) == (["cat"], ["a.jpg"])
+    assert labels("a.jpg,dog\na.png,cat\n", ["a.png"]) == Labels(["cat"], ["a.jpg"])
 
 
 def test_names_as_spreadsheets_change_them(labels):
     names = ["007.png", "=1+1.png", "v1.left.png"]
-    assert labels("7,a\n'=1+1.png,b\nv1.left,c\n", names) == (["a", "b", "c"], [])
+    assert labels("7,a\n'=1+1.png,b\nv1.left,c\n", names) == Labels(["a", "b", "c"], [])
 
 
 def test_a_dict_is_matched_like_a_file():
     classes = {"C:\\cells\\a.tif": "cell", "b": 7, "c.png": None, "gone.png": "dust"}
     found = mapped_labels(classes, ["a.tif#1", "b.png", "c.png"])
-    assert found == (["cell", "7", None], ["gone.png"])
+    assert found == Labels(["cell", "7", None], ["gone.png"])
 
 
 def test_objects_have_their_own_label_or_their_files(labels):
     names = ["a.tif#1", "a.tif#2", "b.tif#1"]
-    assert labels("a.tif,cell\na#2,dust\n", names) == (["cell", "dust", None], [])
+    assert labels("a.tif,cell\na#2,dust\n", names) == Labels(["cell", "dust", None], [])
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_objects_have_their_own_label_or_their_files(labels):
     ],
 )
 def test_rows_of_a_table_are_labelled_by_number_or_in_order(labels, text):
-    assert labels(text, list("0123")) == (list("1212"), [])
+    assert labels(text, list("0123")) == Labels(list("1212"), [])
 
 
 def test_a_lone_column_keeps_its_words_together(labels):
@@ -151,5 +151,7 @@ def test_public_collections_are_fully_labelled(data, source):
     expected = dict(list(csv.reader(path.read_text().splitlines()))[1:])
     names = [entry.name for entry in open_source(data / source).entries()]
     assert sorted(expected) == names
-    assert read_labels(path, names) == ([expected[name] for name in names], [])
-    assert read_labels(path, list(map(str, range(len(names))))) == (list(expected.values()), [])
+    assert read_labels(path, names) == Labels([expected[name] for name in names], [])
+    assert read_labels(path, list(map(str, range(len(names))))) == Labels(
+        list(expected.values()), []
+    )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import dshape
+from dshape.results import placing
 from tests.collections import chunk_files, clustered_vectors, lists_of, saved, shape
 
 
@@ -49,6 +50,19 @@ def test_vectors_past_the_end_of_the_lists(run, tmp_path, plan):
     assert collection.query("0", k=30).name.tolist() == list(map(str, order[2, :30]))
     with pytest.raises(dshape.InputError, match="3 numbers"):
         collection.query([1.0, 2.0, 3.0])
+
+
+def test_threads_and_blocks_leave_a_querys_answer_alone(run, tmp_path, monkeypatch):
+    vectors, outside = np.split(clustered_vectors(420).round(), [400])  # Many distances tie.
+    source = saved(tmp_path / "vectors.npy", vectors)
+    collection = run(source, tmp_path / "store", descriptor="vectors", rerank="none")
+    expected = collection.query(outside)
+    for name, value in {"BLOCK_CELLS": 140, "THREAD_SECONDS": 1e-12, "CPU_COUNT": 5}.items():
+        monkeypatch.setattr(placing, name, value)
+
+    assert collection.query(outside).equals(expected)
+    assert collection.query(list(outside)).equals(expected)
+    assert collection.query(outside[:0]).empty
 
 
 def test_a_row_of_distances_is_a_query_of_a_matrix(run, tmp_path):
