@@ -59,7 +59,7 @@ def mapped_labels(classes: Mapping[str, object], names: Sequence[str]) -> Labels
         ["" if label in ("None", "<NA>") else label for _, label in rows],
     )
     labels = _assigned(sheet, names, _index_of(names), "the table of labels")
-    return labels._replace(unmatched=labels.unmatched + strays)
+    return Labels(labels.classes, labels.unmatched + strays)
 
 
 def _are_row_numbers(names: Sequence[str]) -> bool:
