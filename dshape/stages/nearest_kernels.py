@@ -43,25 +43,25 @@ def _pack(distance: Any, number: Any) -> Any:
 
 @kernel
 def _keep_best(candidates: Array, row: Any, kept: int) -> Any:
-    """Move a full row's `kept` best to its front, and return the worst distance among them."""
-    low, high = 0, candidates.shape[1] - 1
+    """Move a full row's `kept` best to its front, and return a distance that bounds them."""
+    width = candidates.shape[1]
+    low = high = candidates[row, 0]
+    for place in range(width):
+        low, high = min(low, candidates[row, place]), max(high, candidates[row, place])
+    # Counting is vectorised, so bisecting the values beats moving them about.
     while low < high:
-        middle = (low + high) // 2
-        pivot = candidates[row, middle]
-        candidates[row, middle] = candidates[row, high]
-        below = low
-        for place in range(low, high):  # without a branch, which would be a coin toss
-            value = candidates[row, place]
-            candidates[row, place] = candidates[row, below]
-            candidates[row, below] = value
-            below += value < pivot
-        candidates[row, high] = candidates[row, below]
-        candidates[row, below] = pivot
-        if below >= kept - 1:
-            high = below - 1
-        if below <= kept - 1:
-            low = below + 1
-    return np.uint32(candidates[row, kept - 1] >> np.uint64(32)).view(np.float32)
+        middle, within = low + (high - low >> np.uint64(1)), 0
+        for place in range(width):
+            within += candidates[row, place] <= middle
+        if within >= kept:
+            high = middle
+        if within <= kept:
+            low = middle + np.uint64(1)
+    filled = np.uint64(0)
+    for place in range(width):  # without a branch, which would be a coin toss
+        candidate = candidates[row, filled] = candidates[row, place]
+        filled += np.uint64(candidate <= high)
+    return np.uint32(high >> np.uint64(32)).view(np.float32)
 
 
 @kernel
