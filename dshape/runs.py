@@ -77,9 +77,9 @@ def _prepare(
     stored = manifest.job if manifest else {}
     last = manifest.generation if manifest else None
     location = _as_known(source, last)
-    if last and last.origins[0].source != location:
+    base = listing.continued(last, location)
+    if last and not base:
         stored = stored | {"names": None, "columns": ()}  # They are those of the other source.
-        last = None
     layers = [read_job_file(job) if isinstance(job, str | os.PathLike) else job or {}, settings]
     work, where = resolve(*layers, stored=stored, trust=trust)
     if work.options.descriptor == "vectors":
@@ -87,7 +87,7 @@ def _prepare(
         if titles and set(titles) != set(work.options.columns):
             if any("columns" in layer for layer in layers):
                 raise InputError(f"columns must be the titles of {location}: {', '.join(titles)}")
-            if not last or len(last.origins) == 1:  # Added rows keep the order that they have.
+            if not base or len(base.origins) == 1:  # Added rows keep the order that they have.
                 work, _ = resolve(*layers, stored=stored | {"columns": titles}, trust=trust)
     reader = Reader.open(work, location)
     by_default = not any("descriptor" in layer for layer in (*layers, stored))

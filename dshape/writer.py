@@ -23,7 +23,7 @@ from dshape.job.options import Resources
 from dshape.progress import TOPIC, Progress
 from dshape.stages.describe import Reader, touch
 from dshape.stages.describing import Piece
-from dshape.stages.listing import Change
+from dshape.stages.listing import Change, continued
 from dshape.stages.monitor import Listener, Monitor
 from dshape.stages.pipeline import Pipeline
 from dshape.stages.plan import Machine
@@ -82,7 +82,7 @@ class Writer:
         remote = self.where.cluster == "kubernetes" and self.client is None
         pods = _pods(self.where.kubernetes) if remote else None
         manifest = read_manifest(self.store)
-        last = _continued(manifest.generation if manifest else None, intake.source)
+        last = continued(manifest.generation if manifest else None, intake.source)
         with self._connect("local" if remote else self.where.cluster) as client:
             self._prepare(client, None, intake)
             runner = Runner(client, self.store, Monitor(Progress("")))
@@ -106,16 +106,16 @@ class Writer:
             record()
             last = manifest.generation
             origins = change(store, last)
-            continued = _continued(last, origins[0].source)
+            base = continued(last, origins[0].source)
             with (
                 self._connect(self.where.cluster) as client,
                 self._running(client, intake) as runner,
             ):
-                shrink = self._fit_to_memory(runner, intake, continued) if intake else 1
+                shrink = self._fit_to_memory(runner, intake, base) if intake else 1
                 # Only now: a job that was refused must not become the store's.
                 record(job=job.record)
                 known = (*(last.segments if last else ()), *manifest.drafts)
-                pipeline = Pipeline(runner, job, self.where.chunk, continued, shrink)
+                pipeline = Pipeline(runner, job, self.where.chunk, base, shrink)
                 made = pipeline.run(origins, known, record_draft)
                 record(generation=_numbered(made, last, runner.monitor.progress), drafts=())
             delete_superseded(store, manifest)
@@ -204,11 +204,6 @@ class Writer:
             raise
         monitor.finish("finished")
         client.run(store.forget, on_error="ignore")
-
-
-def _continued(last: Generation | None, source: str) -> Generation | None:
-    """Another source starts the collection afresh."""
-    return last if last and last.origins[0].source == source else None
 
 
 def _pods(asked: Kubernetes) -> Machine:

@@ -18,6 +18,11 @@ Origins = tuple[Origin, ...]
 Change = Callable[[Store, Generation | None], Origins]
 
 
+def continued(last: Generation | None, source: str) -> Generation | None:
+    """The generation that a run on `source` builds on. Another source starts afresh."""
+    return last if last and last.origins[0].source == source else None
+
+
 def after_run(
     store: Store, last: Generation | None, source: str, pieces: Sequence[Piece], replace: bool
 ) -> Origins:
@@ -110,7 +115,10 @@ def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origin
 
     def listed_by(origin: Origin) -> Iterable[str]:
         """Only these, or the root would grow as removals times additions."""
-        listed = {piece.name for piece in load_pieces(store, origin.listing)}
+        try:
+            listed = {piece.name for piece in load_pieces(store, origin.listing)}
+        except DamagedStore:  # The run that follows repairs it.
+            return removed
         return (name for name in removed if not listed.isdisjoint(_wholes(name)))
 
     return without(main, removed), *(without(origin, listed_by(origin)) for origin in added)

@@ -221,12 +221,15 @@ def test_status_outlasts_a_writer(add, cli, store, tmp_path, monkeypatch):
     assert json.loads(cli("status", store, "--json").out)["items"] == 20
 
 
-def test_a_damaged_listing_of_an_addition_is_repaired(run, add, store, tmp_path):
+def test_a_damaged_listing_of_an_addition_is_repaired(run, add, remove, store, tmp_path):
     before = set(store.glob("entries-*"))
     expected = lists_of(add(store, write_shapes(tmp_path / "more", 4, first=16)))
     (listing,) = set(store.glob("entries-*")) - before
     (listing / "name/c/0").unlink()
     assert lists_of(run(tmp_path / "first", store)) == expected
+
+    (listing / "name/c/0").unlink()
+    assert set(expected) - set(remove(store, "kind0/0016.png").names) == {"kind0/0016.png"}
 
 
 def test_an_overwritten_table_never_stands_in_for_its_old_rows(run, add, remove, tmp_path):
