@@ -130,7 +130,7 @@ def _inherited(
     except DamagedStore:
         old = None
     if earlier and old:
-        moved = earlier.moved()[old["sample"]]
+        moved = earlier.moved[old["sample"]]
         _, rows, old_rows = np.intersect1d(sample, moved, return_indices=True)
         candidates[rows] = earlier.candidates(
             old["neighbors"][old_rows], old["distances"][old_rows], corpus.numbering.numbers

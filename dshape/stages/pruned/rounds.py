@@ -151,7 +151,7 @@ class Search:
 
         def read() -> Array:
             numbers = self.corpus.numbering.numbers
-            moved = earlier.moved()
+            moved = earlier.moved
             lists = np.full((self.corpus.count, self.kept), NOTHING)
             for band in slices(earlier.group.rows, max(1, BAND_CELLS // (4 * self.kept))):
                 old, stays = earlier.group.read(band, slice(1, None)), moved[band] >= 0
