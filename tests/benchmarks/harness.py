@@ -59,8 +59,9 @@ def timed(call, *peers):
 
 
 def _steady_seconds(call):
+    """The best of as many calls as fit a fifth of a second, and of three if each is under half."""
     first = best_seconds(call, 1)
-    return first if first > 0.5 else min(first, best_seconds(call))
+    return first if first > 0.5 else min(first, best_seconds(call, max(3, int(0.2 / first))))
 
 
 def command(*arguments):
