@@ -22,8 +22,6 @@ from dshape.jit import inline, kernel
 from dshape.transposing import transpose
 
 EUCLIDEAN, COSINE, L1 = range(3)
-
-
 _WHOLE = read_only(np.empty(0, np.int64))
 
 
@@ -55,26 +53,34 @@ def _aligned(height: int) -> Array:
 def _load(
     vectors: Array, start: int, stop: int, centre: Array, metric: int, panel: Array, scales: Array
 ) -> None:
-    """A vector in each column: scaled to unit length for the cosine, centred, above its norm²."""
+    """Put a vector in each column of `panel`. Except for L1, it is centred, above its norm²."""
     dimensions = vectors.shape[1]
     transpose(vectors, (start, 0, stop - start, dimensions), panel, (0, 0))
-    if metric == L1:
-        return
-    if metric == COSINE:
-        scales[:] = 0
-        for k in range(dimensions):
-            for lane in range(WIDTH):
-                scales[lane] += np.float64(panel[k, lane]) ** 2
-        for lane in range(WIDTH):
-            scales[lane] = 1 / np.sqrt(scales[lane]) if scales[lane] else 0.0
-        for k in range(dimensions):
-            for lane in range(WIDTH):
-                panel[k, lane] *= scales[lane]
-    centre_panel(panel, centre)
+    if metric == EUCLIDEAN:
+        centre_panel(panel, centre)
+    elif metric == COSINE:
+        _centre_directions(panel, centre, scales)
     for lane in range(WIDTH):
         # An infinite norm sends all of a vector's pairs to `_direct`.
         if not (scales[lane] and panel[dimensions, lane] < LARGEST / 8):
             panel[dimensions, lane] = np.inf
+
+
+@inline
+def _centre_directions(panel: Array, centre: Array, scales: Array) -> None:
+    """As `centre_panel`, at unit length. Only float64 tells apart the directions of a far cloud."""
+    scales[:] = 0
+    for k in range(len(centre)):
+        for lane in range(WIDTH):
+            scales[lane] += np.float64(panel[k, lane]) ** 2
+    norms = panel[len(centre)]
+    for lane in range(WIDTH):
+        scales[lane], norms[lane] = 1 / np.sqrt(scales[lane]) if scales[lane] else 0.0, 0
+    for k in range(len(centre)):
+        middle = centre[k]
+        for lane in range(WIDTH):
+            value = panel[k, lane] = np.float32(panel[k, lane] * scales[lane] - middle)
+            norms[lane] += value * value
 
 
 @inline

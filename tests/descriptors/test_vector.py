@@ -43,6 +43,13 @@ def test_distances_are_scipys(metric, count, dimensions, offset):
     assert not distances.diagonal().any()
 
 
+def test_the_directions_of_a_far_cloud_keep_their_digits():
+    vectors = drawn(50, 16) + np.float32(1e5)
+    units = vectors / np.linalg.norm(vectors.astype(float), axis=1, keepdims=True)
+    expected = cdist(units, units, "sqeuclidean") / 2
+    np.testing.assert_allclose(matrix(Vectors(metric="cosine"), vectors), expected, rtol=1e-4)
+
+
 @pytest.mark.parametrize("kind", [Vectors, RelativeView])
 @metrics
 @given(seed=st.integers(0, 999), dimensions=st.integers(1, 70))
