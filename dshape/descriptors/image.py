@@ -1,12 +1,17 @@
 """What a view may ask of an image."""
 
+import functools
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, TypeVar, cast
 
 from dshape.arrays import Array
 
+Derivation = TypeVar("Derivation", bound=Callable[..., Any])
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Silhouette:
     """The object that was found in an image."""
 
@@ -36,3 +41,17 @@ class Image(Protocol):
 
     def grey(self, side: int) -> Array:
         """uint8 (height, width), scaled likewise."""
+
+
+def shared(derive: Derivation) -> Derivation:
+    """Keep what several views derive from an image or silhouette, for as long as that lives."""
+    kept: weakref.WeakKeyDictionary[object, dict[object, Any]] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(derive)
+    def recall(origin: object, *arguments: object) -> Any:
+        results = kept.setdefault(origin, {})
+        if arguments not in results:
+            results[arguments] = derive(origin, *arguments)
+        return results[arguments]
+
+    return cast(Derivation, recall)

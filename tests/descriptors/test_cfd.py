@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from dshape.arrays import concatenate, stack, take
 from dshape.descriptors import contour
 from dshape.descriptors.cfd import CFD, matching, rays
-from dshape.descriptors.cfd.series import HEADROOM, profile
+from dshape.descriptors.cfd.series import profile
+from dshape.descriptors.cfd.series_kernels import HEADROOM
 from dshape.errors import InputError
 from dshape.inputs.images import decode, from_pixels
 from tests.copies import RESAMPLINGS, drawing, grey, overlap, posed
@@ -49,6 +50,10 @@ def drawn(outline, radius):
     return image
 
 
+def normalised(outline, points):
+    return contour.as_points(contour.normalise(contour.as_complex(outline), points))
+
+
 def normals_of(points):
     return np.angle(contour.as_complex(np.roll(points, -1, 0) - np.roll(points, 1, 0)) * -1j)
 
@@ -69,7 +74,7 @@ def collection(request):
 
 @pytest.mark.parametrize("outline", [blob(1), star(7), SLIT, SLIT * [1, 0.05]])
 def test_line_counts_are_those_of_algorithm_1(outline):
-    points, lines = contour.normalise(outline, 256), 48
+    points, lines = normalised(outline, 256), 48
     nearest = np.rint(normals_of(points) * lines / (2 * np.pi)).astype(np.intp) % lines
     counts = rays.count_lines(*ring_of(points), nearest, 0.08, lines)
     chosen = np.arange(3, 256, 16)
@@ -84,7 +89,7 @@ def test_line_counts_are_those_of_algorithm_1(outline):
 
 
 def test_opposite_distances_are_those_of_walking_across():
-    points = contour.normalise(blob(2), 200)
+    points = normalised(blob(2), 200)
     normals = normals_of(points).astype(np.float32)
     distances = rays.opposite_distances(*ring_of(points), -np.cos(normals), -np.sin(normals))
     expected = [reference.opposite_distance(points, k, normals[k]) for k in range(0, 200, 5)]

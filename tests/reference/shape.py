@@ -59,6 +59,13 @@ def contexts(along, inward, weights, nearest, farthest, sectors):
     return histograms
 
 
+def ring_harmonics(cells, shares, rings, step, harmonics):
+    cells = cells - cells @ shares
+    radii = np.abs(cells) / np.sqrt(np.abs(cells) ** 2 @ shares)
+    masses = [shares * np.interp(radii, step * np.arange(rings), ring) for ring in np.eye(rings)]
+    return masses @ np.exp(1j * np.outer(np.angle(cells), np.arange(harmonics)))
+
+
 def fused(views, neighborhood, softness, dense_share):
     """From whole matrices, (views, items, items), of which the first is the dense one."""
     scaled = []

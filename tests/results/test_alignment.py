@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dshape.descriptors.contour import resample
+from dshape.descriptors.contour import as_complex, as_points, resample
 from dshape.results.alignment import align, gaps
 from tests.drawing import blob, turned
 from tests.reference.alignment import gap, least_misfit
 
 
 def sketch(outline):
-    points = resample(outline, 128)
+    points = as_points(resample(as_complex(outline), 128))
     return points - points.mean(axis=0)
 
 

@@ -62,26 +62,34 @@ def count_lines(x: Array, y: Array, normals: Array, radius: float, lines: int) -
         for track in range(SIDE):
             reach[track] = -2
         for point in range(points):
-            low, high = min(tracks[point], tracks[point + 1]), max(tracks[point], tracks[point + 1])
-            for track in range(low, high):
-                reach[track] = max(reach[track], (along[point] + along[point + 1]) / 2)
+            # The last edge on a track is one where the line leaves, and those all run one way.
+            for track in range(tracks[point], tracks[point + 1]):
+                reach[track] = max(reach[track], (along[point] + along[point + 1]) / np.float32(2))
         for point in range(points):
             beyond = reach[tracks[point]] > along[point] + radius
             in_object[line, point] = max(2 * (inside[cells[point]] != 0), beyond)
+    return _sweep(in_object, normals)
 
+
+@inline
+def _sweep(in_object: Array, normals: Array) -> Array:
+    """Turn one line one and a half times each way. Each point counts the half after its normal."""
+    lines, points = in_object.shape
     counts = np.zeros((3, points), np.uint8)
-    for point in range(points):
-        concavity = opening = opposite_opening = 0
-        for side in (1, -1):
-            flag = False
-            for step in range(1, lines // 2 + 1):
-                line = normals[point] + side * step
-                found = in_object[line - lines if line >= lines else line, point]
-                flag |= found == 2
-                concavity += flag
-                opening += flag | (found == 1)
-                opposite_opening += flag & (found != 2)
-        counts[0, point], counts[1, point], counts[2, point] = concavity, opening, opposite_opening
+    flags, starts = np.empty(points, np.uint8), np.empty(points, np.int16)
+    for side in (1, -1):
+        for point in range(points):
+            flags[point], starts[point] = 0, side * normals[point] % lines
+        for turned in range(1, lines + lines // 2):
+            line = side * turned % lines
+            for point in range(points):
+                step, found = np.int16(turned - starts[point]), in_object[line, point]
+                counted = (step > 0) & (step <= np.int16(lines // 2))
+                flag = (flags[point] != 0) | (counted & (found == 2))
+                flags[point] = flag
+                counts[0, point] += counted & flag
+                counts[1, point] += counted & (flag | (found == 1))
+                counts[2, point] += counted & flag & (found != 2)
     return counts
 
 

@@ -11,6 +11,7 @@ from dshape.descriptors.cfd import matching
 from dshape.descriptors.cfd.constants import Constants
 from dshape.descriptors.cfd.matching import LINEAR, MATCHED
 from dshape.descriptors.cfd.series import Profile, profile
+from dshape.descriptors.cfd.series_kernels import in_bytes
 from dshape.descriptors.image import Image, Silhouette
 from dshape.descriptors.view import View, run_bounds
 from dshape.errors import InputError
@@ -41,14 +42,14 @@ class CFD(Constants, View):
 
     def encode(self, shape: Profile) -> Arrays:
         """A profile as features."""
-        linear, angles = shape.values[:LINEAR], shape.values[LINEAR:]
-        series = np.rint(np.concatenate((linear * 255, angles * 256)))
-        perimeter = contours.perimeter(shape.contour) * shape.relevant.mean()
+        series, coarse, histograms = in_bytes(shape.values, self.bins)
+        contour = contours.as_complex(shape.contour)
+        perimeter = contours.perimeter(contour) * (np.count_nonzero(shape.relevant) / self.points)
         features = {
-            "series": series.astype(np.uint16).astype(np.uint8),
-            "coarse": _coarse(linear[:MATCHED]),
-            "histograms": _histograms(linear, self.bins),
-            "measures": np.array([contours.area(shape.contour), perimeter], np.float32),
+            "series": series,
+            "coarse": coarse,
+            "histograms": histograms,
+            "measures": np.array([contours.area(contour), perimeter], np.float32),
         }
         digest = xxhash.xxh3_64_intdigest(b"".join(array.tobytes() for array in features.values()))
         return features | {"hash": np.array(digest, np.uint64)}
@@ -119,23 +120,6 @@ class CFD(Constants, View):
             perimeter_threshold=float(self.perimeter_threshold),
             penalty=float(self.penalty),
         )
-
-
-def _coarse(series: Array) -> Array:
-    """The mean around each of 64 evenly spaced positions, the first of which is point 0."""
-    points = series.shape[1]
-    sums = np.concatenate((series[:, -points // 2 :], series), axis=1).cumsum(axis=1)
-    edges = (np.arange(LANES + 1) - 0.5) * (points / LANES) + (sums.shape[1] - points - 0.5)
-    means = np.diff([np.interp(edges, np.arange(len(row)), row) for row in sums]) * (LANES / points)
-    return np.asarray(np.rint(means * matching.COARSE_LEVELS), np.uint8)
-
-
-def _histograms(linear: Array, bins: int) -> Array:
-    """Shares of the points, out of 255, in a row that is at least one vector long."""
-    index = np.minimum((linear * bins).astype(np.intp), bins - 1)
-    index += bins * np.arange(LINEAR)[:, None]
-    counts = np.bincount(index.ravel(), minlength=max(LINEAR * bins, LANES))
-    return np.asarray(np.rint(counts * (255 / linear.shape[1])), np.uint8)
 
 
 def _items(features: Arrays) -> matching.Items:

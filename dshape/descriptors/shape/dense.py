@@ -8,7 +8,7 @@ from msgspec import Meta
 from dshape.arrays import Array
 from dshape.descriptors.cfd import CFD
 from dshape.descriptors.image import Image
-from dshape.descriptors.shape import outlines
+from dshape.descriptors.shape import outline_kernels, outlines
 from dshape.descriptors.vector import VectorView
 
 BEND_SPANS = np.array([1, 2, 4, 8, 16, 32])
@@ -16,9 +16,13 @@ BEND_SPANS = np.array([1, 2, 4, 8, 16, 32])
 BEND_RANKS = np.array([3, 12, 38, 90, 165, 217, 243, 252])
 """Which of the sorted angles are kept: mostly the extremes, which are the notches and the tips."""
 
-RING_RADII = np.linspace(0, 2, 5)
-"""In radii of gyration."""
+RINGS, RING_STEP = 5, 0.5
+"""The step is in radii of gyration."""
 HARMONICS = 11
+
+_AHEAD, _BEHIND = (
+    (np.arange(outlines.POINTS) + way * BEND_SPANS[:, None]) % outlines.POINTS for way in (1, -1)
+)
 
 
 class CFD256(CFD):
@@ -37,9 +41,7 @@ class Bends(VectorView):
 
     def vector(self, image: Image) -> Array:
         outline = outlines.trace(image.silhouette)
-        points, spans = np.arange(len(outline)), BEND_SPANS[:, None]
-        ahead = outline.take(points + spans, mode="wrap") - outline
-        behind = outline - outline.take(points - spans, mode="wrap")
+        ahead, behind = outline[_AHEAD] - outline, outline - outline[_BEHIND]
         angles = np.sort(np.angle(ahead * behind.conj()))[:, BEND_RANKS]
         return np.asarray(np.sign(angles) * np.sqrt(np.abs(angles)))
 
@@ -51,12 +53,9 @@ class Harmonics(VectorView):
 
     def vector(self, image: Image) -> Array:
         cells, shares = outlines.region(image.silhouette)
-        cells = cells - cells @ shares
-        radii = np.abs(cells)
-        directions = cells / np.maximum(radii, 1e-9)
-        radii = np.minimum(radii / (np.sqrt(radii**2 @ shares) or 1), RING_RADII[-1])
-        rings = np.maximum(1 - np.abs(radii - RING_RADII[:, None]) / RING_RADII[1], 0) * shares
-        strengths = np.abs(rings @ np.vander(directions, HARMONICS, increasing=True))
+        strengths = np.abs(
+            outline_kernels.ring_harmonics(cells, shares, RINGS, RING_STEP, HARMONICS)
+        )
         # Light rings count for more than their mass, and high frequencies, being noisy, for less.
         damping = np.sqrt(strengths[:, :1] + 0.02) * (1 + 0.15 * np.arange(HARMONICS))
         return np.asarray(strengths / damping)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import regionprops
 
+from dshape.arrays import read_only
 from dshape.descriptors import contour
 from dshape.descriptors.shape import outline_kernels as kernels
 from dshape.descriptors.shape import outlines
@@ -17,11 +18,7 @@ BAY = [(0, 0), (1, 0), (1, 1), (0.8, 1), (0.8, 0.6), (0.2, 0.6), (0.2, 1), (0, 1
 
 
 def outline_of(corners):
-    return contour.as_complex(contour.resample(np.array(corners, float), outlines.POINTS))
-
-
-def area(outline):
-    return contour.area(contour.as_points(outline))
+    return contour.resample(contour.as_complex(corners), outlines.POINTS)
 
 
 def jagged(seed, corners):
@@ -46,8 +43,8 @@ def test_bridging_finds_the_best_of_all_polygons(seed, depth):
 
 def test_a_slit_is_closed_and_a_bay_stays_open():
     closed = outlines.close_slits(outline_of(SLIT), 2.0)
-    assert contour.perimeter(contour.as_points(closed)) == pytest.approx(4, rel=0.02)
-    assert area(outlines.close_slits(outline_of(BAY), 2.0)) == pytest.approx(0.76, rel=0.01)
+    assert contour.perimeter(closed) == pytest.approx(4, rel=0.02)
+    assert contour.area(outlines.close_slits(outline_of(BAY), 2.0)) == pytest.approx(0.76, rel=0.01)
 
 
 @pytest.mark.parametrize("strength", [0, 0.5, 1])
@@ -56,7 +53,7 @@ def test_whitening_takes_out_its_share_of_the_elongation(strength):
     whitened = outlines.whiten(ellipse, strength)
     radii = np.abs(whitened - whitened.mean())
     assert radii.max() / radii.min() == pytest.approx(9 ** (1 - strength), rel=0.03)
-    assert area(whitened) > 0
+    assert contour.area(whitened) > 0
 
 
 def test_spreading_takes_points_out_of_a_slit():
@@ -90,18 +87,30 @@ def test_inner_paths_match_the_reference(seed):
 @given(seed=st.integers(0, 999), samples=st.integers(1, 50))
 def test_contexts_match_the_reference(seed, samples):
     random = np.random.default_rng(seed)
-    along, inward = random.standard_normal((2, samples, kernels.POINTS), np.float32)
-    arguments = along, inward, random.random(samples, np.float32) / samples, 0.3, 1.6
-    expected = reference.contexts(*arguments, kernels.SECTORS)
-    np.testing.assert_allclose(kernels.contexts(*arguments), expected, atol=0.01)
+    offsets = (random.standard_normal((samples, kernels.POINTS, 2)) @ [1, 1j]).astype(np.complex64)
+    frames = np.exp(7j * random.random(kernels.POINTS, np.float32))
+    weights = random.random(samples, np.float32) / samples
+    local = offsets * frames
+    expected = reference.contexts(local.real, local.imag, weights, 0.3, 1.6, kernels.SECTORS)
+    np.testing.assert_allclose(
+        kernels.contexts(offsets, frames, weights, 0.3, 1.6), expected, atol=0.01
+    )
+
+
+@given(seed=st.integers(0, 999), count=st.integers(2, 50))
+def test_ring_harmonics_match_the_reference(seed, count):
+    random = np.random.default_rng(seed)
+    cells, shares = random.standard_normal((count, 2)) @ [1, 1j], random.dirichlet(np.ones(count))
+    arguments = cells, shares, 5, 0.5, 7
+    expected = reference.ring_harmonics(*arguments)
+    np.testing.assert_allclose(kernels.ring_harmonics(*arguments), expected, atol=1e-9)
 
 
 @given(height=st.integers(1, 20), width=st.integers(1, 20), side=st.integers(1, 7))
 def test_cells_keep_their_pixels_count_and_centre(height, width, side):
     mask = np.random.default_rng(0).integers(0, 2, (height, width), np.uint8)
-    cells = kernels.mask_cells(mask, side)
+    centres, pixels = kernels.mask_cells(read_only(mask), side)
     rows, columns = np.indices(mask.shape) // side
-    for cell in regionprops((1 + rows * cells.shape[1] + columns) * mask):
-        pixels, x, y = cells.reshape(-1, 3)[cell.label - 1]
-        assert (pixels, y / pixels, x / pixels) == pytest.approx((cell.area, *cell.centroid))
-    assert cells[..., 0].sum() == mask.sum()
+    cells = regionprops((1 + rows * width + columns) * mask)
+    assert pixels.tolist() == [cell.area for cell in cells]
+    assert centres == pytest.approx([complex(*cell.centroid[::-1]) for cell in cells])
