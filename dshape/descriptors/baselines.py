@@ -1,5 +1,6 @@
 """What Zheng, Sherrill-Mix and Gao compare their perceptual shape features with."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -21,7 +22,7 @@ class Gray(VectorView):
 
     def vector(self, image: Image) -> Array:
         grey = image.grey(self.side)
-        return np.bincount(grey.ravel(), minlength=256) / grey.size
+        return np.divide(PIL.Image.fromarray(grey).histogram(), grey.size)
 
 
 class LBP(VectorView):
@@ -45,10 +46,12 @@ class Fourier128(VectorView):
     image_seconds: ClassVar[float] = 1e-3
 
     def vector(self, image: Image) -> Array:
-        square = PIL.Image.fromarray(image.grey(self.side)).resize((self.side, self.side))
-        grey = np.asarray(square, np.float32) / 255
-        spectrum = np.abs(np.fft.rfft2(grey - grey.mean(), norm="ortho"))
-        return grid_means(spectrum[:, :-1], self.blocks, self.blocks // 2)
+        grey = image.grey(self.side).astype(np.float32)
+        grey -= grey.mean()
+        spectrum = np.abs(np.fft.rfft2(grey, (self.side, self.side), norm="ortho"))
+        means = grid_means(spectrum[:, :-1], self.blocks, self.blocks // 2)
+        # As if the image filled the square, with levels from 0 to 1.
+        return means * (self.side / math.sqrt(grey.size) / 255)
 
 
 class Fourier32(Fourier128):

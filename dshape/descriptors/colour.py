@@ -67,11 +67,15 @@ class Covariance(ColourView):
         rgb = image.rgb(self.side)
         colours = _opponents(rgb)
         planes = colours[0], colours[1] / 2 + 127.5, colours[2] / 2 + 127.5  # All within a byte.
-        changes = [np.sqrt(np.abs(d) / 2) for plane in planes for d in gradients(plane, SIGMA)]
+        channels = np.empty((11, *rgb.shape[:2]), np.float32)
+        np.divide(colours, 25, out=channels[:3])
+        changes = np.abs(
+            [d for plane in planes for d in gradients(plane, SIGMA)], out=channels[3:9]
+        )
+        np.sqrt(changes / 2, out=changes)
         y, x = _axes(rgb)
-        place = np.broadcast_arrays(y, 2 * np.sqrt(x * x + y * y))
-        channels = np.array([*(colours / 25), *changes, *place], np.float32)
-        means = channels[: -len(place)].mean(axis=(1, 2))
+        channels[9], channels[10] = y, 2 * np.sqrt(x * x + y * y)
+        means = channels[:9].mean(axis=(1, 2))
         return np.concatenate([log_covariance(channels, VARIANCE_FLOOR), means])
 
 
@@ -103,5 +107,5 @@ def _opponents(rgb: Array) -> Array:
 
 def _axes(rgb: Array) -> tuple[Array, Array]:
     """A column of y and a row of x, from -1 to 1."""
-    y, x = (np.linspace(-1, 1, n, dtype=np.float32) for n in rgb.shape[:2])
+    y, x = (np.arange(n, dtype=np.float32) * (2 / max(n - 1, 1)) - 1 for n in rgb.shape[:2])
     return y[:, None], x[None, :]

@@ -1,10 +1,11 @@
 """From grey levels to gradients, and from gradients to traces one pixel wide."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
 from dshape.jit import inline, kernel
 
 STEP_X = np.array([1, 1, 0, -1, -1, -1, 0, 1])
@@ -30,14 +31,19 @@ class Traces(NamedTuple):
 
 def gradients(grey: Array, sigma: float) -> tuple[Array, Array]:
     """Grey levels per pixel along x and y, after Gaussian smoothing. The border is repeated."""
+    taps = _gaussian(sigma)
+    height, width = grey.shape
+    lines = np.empty((4, width + len(taps) + 1), np.float32)
+    dx, dy = np.empty((2, height, width), np.float32)
+    _differentiate(read_only(grey, np.uint8), taps, lines, dx, dy)
+    return dx, dy
+
+
+@functools.cache
+def _gaussian(sigma: float) -> Array:
     radius = max(1, int(2.5 * sigma))
     taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    height, width = grey.shape
-    lines = np.empty((4, width + 2 * radius + 2), np.float32)
-    dx, dy = np.empty((2, height, width), np.float32)
-    weights = (taps / taps.sum()).astype(np.float32)
-    _differentiate(np.array(grey, np.uint8, order="C"), weights, lines, dx, dy)
-    return dx, dy
+    return read_only(taps / taps.sum(), np.float32)
 
 
 def track(dx: Array, dy: Array, low: float, high: float) -> Traces:
@@ -76,10 +82,11 @@ def _differentiate(grey: Array, taps: Array, lines: Array, dx: Array, dy: Array)
             shifted, weight = padded[tap:], taps[tap]
             for x in range(width + 2):
                 below[x] += weight * shifted[x]
+        xs, ys = dx[y - 2], dy[y - 2]  # Indexed as whole planes, they would not be vectorised.
         for x in range(width if y >= 2 else 0):
             falling, rising = below[x + 2] - above[x], above[x + 2] - below[x]
-            dx[y - 2, x] = side * (falling + rising) + middle * (level[x + 2] - level[x])
-            dy[y - 2, x] = side * (falling - rising) + middle * (below[x + 1] - above[x + 1])
+            xs[x] = side * (falling + rising) + middle * (level[x + 2] - level[x])
+            ys[x] = side * (falling - rising) + middle * (below[x + 1] - above[x + 1])
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
 from dshape.descriptors.vector_simd import add_in_any_order
 from dshape.jit import kernel
 
@@ -10,6 +10,9 @@ DIRECTIONS = 8
 CELL = 4
 """Gradients are pooled over square cells of this many pixels a side."""
 HUES, SATURATIONS, VALUES, ROUGHNESSES = 12, 4, 3, 3
+
+_ANGLES = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
+_AXES = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 
 def binary_patterns(grey: Array) -> Array:
@@ -24,18 +27,17 @@ def direction_cells(dx: Array, dy: Array) -> Array:
     """(directions, rows, columns): each cell's mean gradient in each direction, sign ignored."""
     height, width = dx.shape
     cells = np.empty((DIRECTIONS, -(-height // CELL), -(-width // CELL)), np.float32)
-    angles = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
-    axes = np.array([np.cos(angles), np.sin(angles)], np.float32)
     sums = np.zeros((DIRECTIONS, cells.shape[2] * CELL), np.float32)
-    _pool_directions(dx, dy, np.sqrt(dx * dx + dy * dy), axes, sums, cells)
+    _pool_directions(dx, dy, np.sqrt(dx * dx + dy * dy), _AXES, sums, cells)
     return cells
 
 
 def colour_counts(rgb: Array, roughness: Array, weights: Array) -> Array:
     """The weighted histogram of hue, saturation, value and `roughness`, a class for each pixel."""
-    counts = np.zeros((HUES, SATURATIONS, VALUES, ROUGHNESSES))
-    _count_colours(np.array(rgb.reshape(-1, 3)), roughness.ravel(), weights.ravel(), counts)
-    return counts.ravel()
+    counts = np.zeros(HUES * SATURATIONS * VALUES * ROUGHNESSES)
+    planes = read_only(rgb.transpose(2, 0, 1).reshape(3, -1))
+    _count_colours(planes, roughness.ravel(), weights.ravel(), counts)
+    return counts
 
 
 def log_covariance(channels: Array, floor: float) -> Array:
@@ -45,7 +47,6 @@ def log_covariance(channels: Array, floor: float) -> Array:
     """
     count = len(channels)
     samples = channels.reshape(count, -1)
-    samples -= samples.mean(axis=1, keepdims=True)
     covariance = np.zeros((count, count))
     _covary(samples, covariance)
     values, axes = np.linalg.eigh(covariance)
@@ -98,9 +99,10 @@ def _pool_directions(
 
 
 @kernel
-def _count_colours(pixels: Array, roughness: Array, weights: Array, counts: Array) -> None:
-    for p in range(len(pixels)):
-        red, green, blue = float(pixels[p, 0]), float(pixels[p, 1]), float(pixels[p, 2])
+def _count_colours(planes: Array, roughness: Array, weights: Array, counts: Array) -> None:
+    bins = np.empty(len(weights), np.uint32)
+    for p in range(len(bins)):
+        red, green, blue = float(planes[0, p]), float(planes[1, p]), float(planes[2, p])
         value = max(red, green, blue)
         chroma = value - min(red, green, blue)
         if value == red:
@@ -109,15 +111,22 @@ def _count_colours(pixels: Array, roughness: Array, weights: Array, counts: Arra
             sector, offset = 2, blue - red
         else:
             sector, offset = 4, red - green
-        hue = int((sector + offset / max(chroma, 1.0)) * (HUES / 6)) % HUES
-        saturation = int(chroma / (value + 1) * SATURATIONS)
-        counts[hue, saturation, int(value) * VALUES // 256, roughness[p]] += weights[p]
+        hue = int((sector + offset / max(chroma, 1.0)) * (HUES / 6))
+        tint = (hue - HUES * (hue >= HUES)) * SATURATIONS + int(chroma / (value + 1) * SATURATIONS)
+        bins[p] = (tint * VALUES + int(value * (VALUES / 256))) * ROUGHNESSES + roughness[p]
+    for p in range(len(bins)):
+        counts[bins[p]] += weights[p]
 
 
 @kernel
 def _covary(samples: Array, covariance: Array) -> None:
     """The lower triangle only. A BLAS would start threads, on which its sums may depend."""
     for i in range(len(samples)):
+        total = np.float32(0)
+        for k in range(samples.shape[1]):
+            total = add_in_any_order(total, samples[i, k])
+        for k in range(samples.shape[1]):
+            samples[i, k] -= total / np.float32(samples.shape[1])
         for j in range(i + 1):
             total = np.float32(0)
             for k in range(samples.shape[1]):

@@ -5,7 +5,8 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from msgspec import Meta
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
+from dshape.jit import kernel
 
 Side: TypeAlias = Annotated[
     int, Meta(ge=32, le=2048, description="Images are scaled to this longer side, in pixels.")
@@ -16,9 +17,24 @@ SIGMA = 0.6
 
 def grid_means(values: Array, rows: int, columns: int) -> Array:
     """Means over a grid laid on the last two axes. Cells that hold no pixel repeat a neighbour."""
-    for axis, cells in ((-2, rows), (-1, columns)):
-        bounds = np.arange(cells + 1) * values.shape[axis] // cells
-        sizes = np.maximum(np.diff(bounds), 1).astype(np.float32)
-        sums = np.add.reduceat(values, bounds[:-1], axis, np.float32)
-        values = sums / (sizes[:, None] if axis == -2 else sizes)
-    return values
+    means = np.empty((*values.shape[:-2], rows, columns), np.float32)
+    planes = read_only(values, np.float32).reshape(-1, *values.shape[-2:])
+    _average(planes, means.reshape(-1, rows, columns))
+    return means
+
+
+@kernel
+def _average(planes: Array, means: Array) -> None:
+    (_, height, width), (_, rows, columns) = planes.shape, means.shape
+    for plane, row in np.ndindex(len(planes), rows):
+        top, sums = row * height // rows, np.zeros(width, np.float32)
+        bottom = max((row + 1) * height // rows, top + 1)
+        for y in range(top, bottom):
+            for x in range(width):
+                sums[x] += planes[plane, y, x]
+        for column in range(columns):
+            left, total = column * width // columns, 0.0
+            right = max((column + 1) * width // columns, left + 1)
+            for x in range(left, right):
+                total += sums[x]
+            means[plane, row, column] = total / ((bottom - top) * (right - left))

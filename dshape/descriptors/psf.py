@@ -62,14 +62,14 @@ class Parse:
 
     def maps(self, edge_grid: int, noise_grid: int) -> tuple[Array, Array]:
         """Over square grids: the pixels of generic segments, and the summed gradient of noise."""
-        noise = np.repeat(self.types == NOISE, np.diff(self.bounds))
-        edges = self._map((~noise).astype(np.float32), edge_grid)
-        return edges, self._map(noise * self.strengths, noise_grid)
+        noise = self.types == NOISE
+        edges = self._map(~noise, np.ones_like(self.strengths), edge_grid)
+        return edges, self._map(noise, self.strengths, noise_grid)
 
-    def _map(self, amounts: Array, grid: int) -> Array:
+    def _map(self, chosen: Array, amounts: Array, grid: int) -> Array:
         rows, columns = (np.arange(n, dtype=np.uint32) * grid // n for n in self.shape)
         regions = np.zeros((grid, grid))
-        fill_map(self.x, self.y, amounts, rows, columns, regions)
+        fill_map(self.x, self.y, amounts, self.bounds, chosen, (rows, columns), regions)
         return regions
 
 

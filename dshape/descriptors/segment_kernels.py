@@ -73,11 +73,19 @@ def tally(x: Array, y: Array, bounds: Array, types: Array, short: Array) -> None
 
 @kernel
 def fill_map(
-    x: Array, y: Array, amounts: Array, rows: Array, columns: Array, regions: Array
+    x: Array,
+    y: Array,
+    amounts: Array,
+    bounds: Array,
+    chosen: Array,
+    cells: tuple[Array, Array],
+    regions: Array,
 ) -> None:
-    """Add each pixel's amount to its region, whose row and column are looked up."""
-    for i in range(len(x)):
-        regions[rows[np.uint32(y[i])], columns[np.uint32(x[i])]] += amounts[i]
+    """Add the amounts of the chosen segments' pixels to their regions, which are looked up."""
+    rows, columns = cells
+    for segment in range(len(chosen)):
+        for i in range(bounds[segment], bounds[segment + 1] if chosen[segment] else 0):
+            regions[rows[np.uint32(y[i])], columns[np.uint32(x[i])]] += amounts[i]
 
 
 @kernel

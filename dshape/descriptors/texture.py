@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from dshape.arrays import Array
 from dshape.descriptors.edge_kernels import gradients
-from dshape.descriptors.image import Image
+from dshape.descriptors.image import Image, shared
 from dshape.descriptors.photo_kernels import binary_patterns, direction_cells, log_covariance
 from dshape.descriptors.pixels import SIGMA, Side, grid_means
 from dshape.descriptors.vector import RelativeView
@@ -38,7 +38,7 @@ class Junctions(RelativeView):
     image_seconds: ClassVar[float] = 6e-4
 
     def vector(self, image: Image) -> Array:
-        cells = direction_cells(*gradients(image.grey(self.side), SIGMA))
+        cells = _directions(image, self.side)
         shares = np.sqrt(cells / (cells.sum(axis=0) + FAINT))
         if min(shares.shape[1:]) < 2:
             shares = shares.repeat(2, axis=1).repeat(2, axis=2)
@@ -56,6 +56,10 @@ class Layout(RelativeView):
     image_seconds: ClassVar[float] = 5e-4
 
     def vector(self, image: Image) -> Array:
-        greys = image.grey(self.side), image.grey(self.side // 3)
-        cells = (direction_cells(*gradients(grey, SIGMA)) for grey in greys)
+        cells = _directions(image, self.side), _directions(image, self.side // 3)
         return np.sqrt([grid_means(scale, self.grid, self.grid) for scale in cells])
+
+
+@shared
+def _directions(image: Image, side: int) -> Array:
+    return direction_cells(*gradients(image.grey(side), SIGMA))

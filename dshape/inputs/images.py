@@ -13,6 +13,7 @@ from dshape.errors import UnusableImage
 from dshape.inputs.imaging import decoding, objects, outline_kernels, pixel_kernels, silhouettes
 from dshape.inputs.imaging.foreground import Foreground, find_foreground
 from dshape.inputs.imaging.pixels import Pixels
+from dshape.inputs.imaging.scaling import scaled
 from dshape.inputs.imaging.silhouettes import Found
 from dshape.inputs.segmentation_settings import Flag, Segmentation
 
@@ -30,7 +31,7 @@ class Picture:
         """`show(side)` gives grey or RGB pixels that are good for scaling to `side`."""
         self._show, self._find = show, find
         self._found: Found | None = None
-        self._scaled: dict[tuple[str, int], Array] = {}
+        self._scaled: dict[tuple[int, bool], Array] = {}
 
     @property
     def silhouette(self) -> Silhouette:
@@ -39,10 +40,11 @@ class Picture:
         return self._found.silhouette
 
     def rgb(self, side: int) -> Array:
-        return self._scale("RGB", side)
+        pixels = self._scale(side, grey=False)
+        return pixels if pixels.ndim == 3 else np.stack([pixels] * 3).transpose(1, 2, 0)
 
     def grey(self, side: int) -> Array:
-        return self._scale("L", side)
+        return self._scale(side, grey=True)
 
     def facts(self) -> Arrays:
         """What is stored with each item. Only a silhouette that was asked for is measured."""
@@ -61,14 +63,15 @@ class Picture:
             "flags": np.array(flags, np.uint8),
         }
 
-    def _scale(self, mode: str, side: int) -> Array:
-        if (mode, side) not in self._scaled:
-            image = PIL.Image.fromarray(self._show(max(side, SHOWN_SIDE)))
-            width, height = (max(round(size * side / max(image.size)), 1) for size in image.size)
-            image = image.convert(mode) if mode == "L" else image
-            image = image.resize((width, height), PIL.Image.Resampling.BILINEAR, reducing_gap=3)
-            self._scaled[mode, side] = np.asarray(image.convert(mode))
-        return self._scaled[mode, side]
+    def _scale(self, side: int, *, grey: bool) -> Array:
+        if (side, grey) not in self._scaled:
+            pixels = self._show(max(side, SHOWN_SIDE))
+            if grey and pixels.ndim == 3:
+                pixels, _ = pixel_kernels.luma(read_only(pixels))
+            shape = pixels.shape[:2]
+            height, width = (max(round(size * side / max(shape)), 1) for size in shape)
+            self._scaled[side, grey] = scaled(pixels, height, width)
+        return self._scaled[side, grey]
 
 
 Pictures = dict[str, Callable[[], Picture]]
