@@ -1,6 +1,7 @@
 """Files, their parts, outlines, stored facts and refusals."""
 
 import contextlib
+import re
 import struct
 import subprocess
 import sys
@@ -71,7 +72,7 @@ def test_facts_have_fixed_shapes_and_only_what_was_asked_for():
 def test_rgb_and_grey_are_scaled_to_the_longer_side(side):
     picture = from_pixels(np.full((50, 100, 3), (200, 100, 0), np.uint8)).image()
     assert np.array_equal(picture.rgb(side), np.full((side // 2, side, 3), (200, 100, 0)))
-    assert np.array_equal(picture.grey(side), np.full((side // 2, side), 118))
+    assert np.array_equal(picture.grey(side), np.full((side // 2, side), 119))  # of 118.5
 
 
 @pytest.mark.parametrize(
@@ -259,6 +260,21 @@ def test_any_pixels_give_a_sound_silhouette_or_a_reason(pixels, objects):
         file = from_pixels(pixels, Segmentation(objects=objects))
         for part in file.parts or [""]:
             assert facts(file.image(part))["area"] > 0
+
+
+def test_pillows_warnings_are_hushed_only_in_the_thread_that_decodes():
+    check = """
+import io, threading, PIL.Image
+from dshape.inputs.imaging import decoding
+decoding.open_image(b"P5 10000 10000 255 ")
+with decoding._decoding():
+    theirs = threading.Thread(target=PIL.Image.open, args=[io.BytesIO(b"P5 10000 11000 255 ")])
+    theirs.start()
+    theirs.join()
+PIL.Image.open(io.BytesIO(b"P5 10000 12000 255 "))
+"""
+    said = subprocess.run([sys.executable, "-c", check], text=True, capture_output=True, check=True)
+    assert re.findall(r"\((\d+)000000 pixels", said.stderr) == ["110", "120"]
 
 
 def test_the_settings_import_without_numba_or_pillow():

@@ -1,6 +1,7 @@
 """Image files to pixels, by Pillow; by tifffile where Pillow cannot read them rightly."""
 
 import contextlib
+import contextvars
 import functools
 import io
 import math
@@ -25,10 +26,21 @@ LARGEST_COLOURS = 32_000_000
 _AS_THEY_ARE = {"L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F"}
 _SUBFILE_TYPE, _PREVIEW = 254, 1
 _CUT_SHORT = "the file is damaged: its last page is missing or cut short"
-
 # Pillow warns of sizes within our own limit, and of flaws in tags without naming the file.
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
+_HUSHED = PIL.Image.DecompressionBombWarning, UserWarning
+_IS_DECODING = contextvars.ContextVar("is_decoding", default=False)
+
+
+class _Hushing(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _IS_DECODING.get() and issubclass(category, _HUSHED)
+
+
+class _WhileDecoding(Warning, metaclass=_Hushing):
+    """Matches only in a thread that decodes here; `catch_warnings` would affect them all."""
+
+
+warnings.filterwarnings("ignore", category=_WhileDecoding, module=r"PIL\.")
 
 
 def open_image(content: bytes) -> "EncodedImage | WideTiff":
@@ -184,6 +196,7 @@ def _pixels(image: PIL.Image.Image, scale: float) -> Pixels:
 
 @contextlib.contextmanager
 def _decoding() -> Iterator[None]:
+    before = _IS_DECODING.set(True)
     try:
         yield
     except (UnusableImage, MemoryError):
@@ -195,3 +208,5 @@ def _decoding() -> Iterator[None]:
     except Exception as error:
         # The bytes are in memory, so this is no failure to read; Pillow raises many types.
         raise UnusableImage(f"the file is damaged: {error}") from error
+    finally:
+        _IS_DECODING.reset(before)
