@@ -13,10 +13,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from dshape.arrays import Array, Arrays, concatenate, slices
+from dshape.arrays import Array, Arrays, slices
 from dshape.candidates import in_order, sorted_rows
 from dshape.reranking import structure
-from dshape.reranking.graph import NOBODY, Graph, reach
+from dshape.reranking.graph import NOBODY, Graph, nearby_order, reach
 from dshape.reranking.lists import look_up
 from dshape.reranking.reranker import PairDistance, Reranker
 from dshape.reranking.structure import closure, scale_of
@@ -80,7 +80,7 @@ class Auto(Reranker):
             "scaling": scaling,
             "contrast": np.array([contrast]),
             "class_update": np.array([class_update]),
-            **vars(Graph.reciprocal(*scaled, scale_of(0), contrast)),
+            **vars(Graph.reciprocal(*scaled, scale_of(0), contrast, nearby_order(neighbors))),
         }
 
     def step(self, lists: Arrays, state: Arrays, rows: slice, distance: PairDistance) -> Arrays:
@@ -89,17 +89,22 @@ class Auto(Reranker):
             return {"cohesion": state["cohesion"][rows]}
         total, length = lists["neighbors"].shape
         items = np.arange(*rows.indices(total))
+        by_node = np.argsort(state["node_of"][rows])
+        stepped: Arrays = {}
         # Each block clears scratch space for all items, so blocks grow with the collection.
-        blocks = slices(len(items), max(1, max(CELLS_AT_ONCE, total) // length))
-        return concatenate([_updated(lists, state, items[block]) for block in blocks])
+        for block in slices(len(items), max(1, max(CELLS_AT_ONCE, total // 4) // length)):
+            for name, part in _updated(lists, state, items[by_node[block]]).items():
+                if name not in stepped:
+                    stepped[name] = np.empty((len(items), *part.shape[1:]), part.dtype)
+                stepped[name][by_node[block]] = part
+        return stepped
 
     def combine(self, lists: Arrays, state: Arrays, stepped: Arrays) -> Arrays:
         if _is_finished(state):
             return state
         done = int(state["updates"][0])
-        graph = Graph.reciprocal(
-            stepped["neighbors"], stepped["originals"], scale_of(done + 1), state["contrast"][0]
-        )
+        heads = stepped["neighbors"], stepped["originals"]
+        graph = Graph.reciprocal(*heads, scale_of(done + 1), state["contrast"][0], state["item_at"])
         past_classes = done > state["class_update"][0]
         return {
             **{name: state[name] for name in MEASURES},
@@ -145,15 +150,14 @@ class Auto(Reranker):
             return tile
         graph, scaling = Graph.of(state), state["scaling"]
         strength = TAIL_UPDATES * min(state["strengths"][done - 1], STRONGEST / 2)
-        rescaled = np.empty(tile.shape, np.float32)
-        for block in slices(len(i), max(1, max(CELLS_AT_ONCE, len(scaling)) // max(1, len(j)))):
-            items = i[block]
-            columns = np.tile(j.astype(np.int32), (len(items), 1))
-            beyond = _shrinkage(graph.cosines(items, columns, len(j)), strength)
-            beyond *= tile[block] * scaling[j] * scaling[items, None]
-            listed = look_up(state, items, columns)
-            last, farthest = state["neighbors"][items, -1:], state["distances"][items, -1:]
-            rescaled[block] = listed + beyond * ((listed == farthest) & (j != last))
+        column_of = np.full(len(scaling), NOBODY, np.int32)
+        column_of[j] = np.arange(len(j))
+        rescaled = _shrinkage(graph.tile(i, column_of, len(j)), strength)
+        rescaled *= tile * scaling[j] * scaling[i, None]
+        rescaled += state["distances"][i, -1:]
+        columns = column_of[state["neighbors"][i]]
+        listed = columns != NOBODY
+        rescaled[listed.nonzero()[0], columns[listed]] = state["distances"][i][listed]
         return rescaled
 
 

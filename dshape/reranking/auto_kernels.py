@@ -1,33 +1,70 @@
-"""The loops of `auto`. A graph is `offsets`, `links` and `weights`, as compressed sparse rows."""
+"""The loops of `auto`.
+
+A graph is `offsets`, `links` and `weights`, as compressed sparse rows over nodes. `node_of` gives
+each item's node, and `item_at` is its inverse.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from dshape.arrays import Array
-from dshape.jit import kernel
+from dshape.jit import inline, kernel
+from dshape.simd import prefetch
 
 
 @kernel
 def reciprocal_links(
-    neighbors: Array, affinity: Array, stride: int, faintest: float, links: Array, weights: Array
+    neighbors: Array,
+    affinity: Array,
+    item_at: Array,
+    node_of: Array,
+    stride: int,
+    faintest: float,
+    links: Array,
+    weights: Array,
 ) -> Array:
     """Link items that list each other, by the product of their affinities; return the offsets.
 
     Only pairs whose two ranks sum to a multiple of `stride` are linked: an even sample, which is
     the same from both ends and does not depend on how items are numbered.
     """
-    offsets = np.zeros(len(neighbors) + 1, np.int64)
-    found = 0
-    for item in range(len(neighbors)):
-        for rank in range(affinity.shape[1]):
-            other = neighbors[item, rank]
-            for back in range(-rank % stride, affinity.shape[1], stride):
-                if neighbors[other, back] == item:
-                    weight = affinity[item, rank] * affinity[other, back]
-                    if weight > faintest or other == item:
-                        links[found], weights[found] = other, weight
-                        found += 1
-                    break
-        offsets[item + 1] = found
+    # At first `links` and `weights` hold who lists each node, grouped by the rank's remainder.
+    nodes, depth = affinity.shape
+    ends = np.zeros(nodes * stride + 1, np.int64)
+    for item in item_at:
+        for phase in range(stride):
+            for rank in range(phase, depth, stride):
+                ends[node_of[neighbors[item, rank]] * stride + phase + 1] += 1
+    for group in range(1, len(ends)):
+        ends[group] += ends[group - 1]
+    for node, item in enumerate(item_at):
+        for phase in range(stride):
+            for rank in range(phase, depth, stride):
+                group = node_of[neighbors[item, rank]] * stride + phase
+                links[ends[group]], weights[ends[group]] = node, affinity[item, rank]
+                ends[group] += 1
+
+    # A node has no more links than listers, so only groups that were read are overwritten.
+    offsets = np.zeros(nodes + 1, np.int64)
+    drawn, back = np.zeros(nodes, np.float32), np.zeros(depth, np.float32)
+    start = found = 0
+    for node, item in enumerate(item_at):
+        for phase in range(stride):
+            stop = ends[node * stride + phase]
+            for lister in range(start, stop):
+                drawn[links[lister]] = weights[lister]
+            for rank in range(-phase % stride, depth, stride):
+                back[rank] = drawn[node_of[neighbors[item, rank]]]
+            for lister in range(start, stop):
+                drawn[links[lister]] = 0
+            start = stop
+        for rank in range(depth):
+            weight = affinity[item, rank] * back[rank]
+            if weight > faintest:
+                links[found], weights[found] = node_of[neighbors[item, rank]], weight
+                found += 1
+        offsets[node + 1] = found
     return offsets
 
 
@@ -36,23 +73,32 @@ def _hop(
     offsets: Array,
     links: Array,
     weights: Array,
-    items: Array,
+    nodes: Array,
     masses: Array,
     faintest: float,
     spread: Array,
     reached: Array,
 ) -> int:
-    """Spread `masses` along the links into `spread`, which was zero; list the items reached."""
-    count = 0
-    for place in range(len(items)):
-        item, mass = items[place], masses[place]
+    """Spread `masses` along the links into `spread`, which was zero; list the nodes reached."""
+    count = np.uint64(0)
+    for place in range(len(nodes)):
+        node, mass = nodes[place], masses[place]
         if mass > faintest:
-            for link in range(np.uint64(offsets[item]), np.uint64(offsets[item + 1])):
+            for link in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
                 other = links[link]
                 reached[count] = other
-                count += spread[other] == 0
+                count += np.uint64(spread[other] == 0)
                 spread[other] += mass * weights[link]
-    return count
+    return int(np.int64(count))
+
+
+@inline
+def _arriving(offsets: Array, links: Array, weights: Array, spread: Array, node: Any) -> Any:
+    """The mass that one more hop brings to the node."""
+    mass = np.float32(0)
+    for link in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+        mass += spread[links[link]] * weights[link]
+    return mass
 
 
 @kernel
@@ -61,26 +107,30 @@ def walk(
     links: Array,
     weights: Array,
     lengths: Array,
+    item_at: Array,
+    node_of: Array,
     items: Array,
     negligible: float,
     candidates: Array,
     known: int,
+    column_of: Array,
     cosines: Array,
 ) -> Array:
     """The cosines between the two-hop profile of each item and those of its `candidates`.
 
     The product of two profiles is the mass that a walk of four hops brings from one to the other.
     The columns of `candidates` from `known` on are filled with other items that the walk favours,
-    as far as there are any. `lengths` are those of all profiles; the items' own are returned.
+    as far as there are any. Where all rows have the same columns, `column_of` gives each item's, or
+    -1, instead. `lengths` are those of all profiles; the items' own are returned.
     """
     spread = np.zeros(len(offsets), np.float32)
-    masses = np.zeros(len(offsets), np.float32)
-    second = np.zeros(len(offsets), np.uint32)
-    third = np.zeros(len(offsets), np.uint32)
-    listed_by = np.zeros(len(offsets), np.int32)
+    masses = np.empty(len(offsets), np.float32)
+    second = np.empty(len(offsets), np.uint32)
+    third = np.empty(len(offsets), np.uint32)
+    listed_by = np.zeros(len(offsets) if candidates.size else 0, np.int32)
     own_lengths = np.zeros(len(items), np.float32)
     for row in range(len(items)):
-        first = slice(offsets[items[row]], offsets[items[row] + 1])
+        first = slice(offsets[node_of[items[row]]], offsets[node_of[items[row]] + 1])
         count = _hop(offsets, links, weights, links[first], weights[first], 0.0, spread, second)
         square, heaviest = 0.0, 0.0
         for place in range(count):
@@ -88,7 +138,7 @@ def walk(
             square += masses[place] ** 2
             heaviest = max(heaviest, masses[place])
         own_lengths[row] = np.sqrt(square)
-        if not candidates.shape[1]:
+        if not cosines.shape[1]:
             continue
         count = _hop(
             offsets, links, weights, second[:count], masses, negligible * heaviest, spread, third
@@ -96,7 +146,7 @@ def walk(
 
         if known < candidates.shape[1]:
             for column in range(known):
-                listed_by[candidates[row, column]] = row + 1
+                listed_by[node_of[candidates[row, column]]] = row + 1
             unlisted = 0
             for place in range(count):
                 second[unlisted] = third[place]
@@ -109,14 +159,13 @@ def walk(
                     unlisted += spread[second[place]] > bar
                 bar *= 1.5
             for place in range(unlisted):
-                candidates[row, known + place] = second[place]
+                candidates[row, known + place] = item_at[second[place]]
 
-        for column in range(candidates.shape[1]):
-            other = candidates[row, column]
-            if other >= 0 and spread[other] > 0:
-                mass = np.float32(0)
-                for link in range(np.uint64(offsets[other]), np.uint64(offsets[other + 1])):
-                    mass += spread[links[link]] * weights[link]
+        for place in range(count if len(column_of) else candidates.shape[1]):
+            other = item_at[third[place]] if len(column_of) else candidates[row, place]
+            column = column_of[other] if len(column_of) else place
+            if other >= 0 and column >= 0 and spread[node_of[other]] > 0:
+                mass = _arriving(offsets, links, weights, spread, node_of[other])
                 cosines[row, column] = mass / (own_lengths[row] * lengths[other])
         for place in range(count):
             spread[third[place]] = 0
@@ -147,6 +196,8 @@ def closure(neighbors: Array, size: int, sampled: Array, heads: Array, depth: in
     shares = np.zeros(len(neighbors), np.float32)
     held_by = np.zeros(len(heads), np.int32)
     for row in range(len(neighbors)):
+        for place in sampled:
+            prefetch(heads, neighbors[min(row + 4, len(neighbors) - 1), place] * heads.shape[1])
         for rank in range(size + 1):
             held_by[np.uint32(neighbors[row, rank])] = row + 1
         held = 0

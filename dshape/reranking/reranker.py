@@ -57,6 +57,6 @@ class Reranker(Settings):
     def rescale(self, state: Arrays, i: Array, j: Array, tile: Array) -> Array:
         """The re-ranked distances of a whole tile, rows `i` by columns `j`, from the original ones.
 
-        They order the items past the end of a list.
+        They order the items past the end of a list. No column occurs twice.
         """
         return tile

@@ -50,7 +50,7 @@ def test_each_update_equals_the_dense_reference(monkeypatch):
 def test_walks_bring_in_the_unlisted_items_that_are_alike():
     matrix = euclidean(blobs([60], dimensions=2)[0])
     lists = lists_of(matrix, graph.reach(5))
-    walks = graph.Graph.reciprocal(lists["neighbors"], lists["distances"], 5, 1.0)
+    walks = graph.Graph.reciprocal(lists["neighbors"], lists["distances"], 5, 1.0, np.arange(60))
     candidates = np.full((60, 60), graph.NOBODY, np.int32)
     candidates[:, :3] = lists["neighbors"][:, :3]
     found = walks.cosines(np.arange(60), candidates, known=3)
@@ -59,6 +59,24 @@ def test_walks_bring_in_the_unlisted_items_that_are_alike():
         assert set(np.flatnonzero(expected[item] > 0.1)) <= set(row)
         somebody = row != graph.NOBODY
         assert found[item, somebody] == pytest.approx(expected[item, row[somebody]], abs=0.03)
+
+
+def test_the_order_of_the_nodes_changes_nothing(monkeypatch):
+    matrix, items = euclidean(blobs([30] * 6)[0]), np.arange(180)
+    nearby, _ = rerank(Auto(), matrix, 100)
+    monkeypatch.setattr(auto, "nearby_order", lambda _: np.random.default_rng(0).permutation(180))
+    scattered, _ = rerank(Auto(), matrix, 100)
+    for name in ("neighbors", "distances", "clusters"):
+        np.testing.assert_array_equal(nearby[name], scattered[name])
+    tiles = (Auto().rescale(state, items, items, matrix) for state in (nearby, scattered))
+    np.testing.assert_array_equal(*tiles)
+
+
+def test_the_nodes_of_a_class_lie_together():
+    points, labels = blobs([30] * 20, spread=0.1)
+    order = graph.nearby_order(lists_of(euclidean(points))["neighbors"])
+    assert sorted(order) == list(range(600))
+    assert np.count_nonzero(np.diff(labels[order])) < 40
 
 
 def test_closure_equals_the_reference():
