@@ -33,8 +33,9 @@ class Clustering:
 
         labels = alone.copy()
         kernels.evaluate_similarity(heads, _reach(self.s1), np.ones(len(heads), bool), labels)
-        self._merge(heads, labels, may_join)
-        divided = self._cohesion_by_item(heads, labels) < self.th_cohesion
+        weight = self._merge(heads, labels, may_join)[labels]
+        cohesion = weight * (self.top_n / self.c) / np.bincount(labels)[labels] ** 2
+        divided = cohesion < self.th_cohesion
         labels = np.where(divided, alone, labels)
         kernels.evaluate_similarity(heads, _reach(self.s2), divided, labels)
         self._merge(heads, labels, may_join)
@@ -48,12 +49,8 @@ class Clustering:
         weight = kernels.weight_in_lists(heads, start, stop, size, self.top_n)
         return weight * (self.top_n / self.c) / size**2
 
-    def _cohesion_by_item(self, heads: Array, labels: Array) -> Array:
-        weight = kernels.weight_inside(heads, labels, self.top_n)[labels]
-        cohesion: Array = weight * (self.top_n / self.c) / np.bincount(labels)[labels] ** 2
-        return cohesion
-
-    def _merge(self, heads: Array, labels: Array, may_join: Array) -> None:
+    def _merge(self, heads: Array, labels: Array, may_join: Array) -> Array:
+        """Updates `labels`, and returns the weight inside each cluster."""
         weight = kernels.weight_inside(heads, labels, self.top_n)
         for _ in range(self.merge_passes):
             sizes = np.bincount(labels)
@@ -73,6 +70,7 @@ class Clustering:
             )
             if not merges:
                 break
+        return weight
 
 
 def _reach(pairs: Sequence[tuple[int, int]]) -> Array:

@@ -116,7 +116,7 @@ class DistOpt(Reranker):
         neighbors = np.array(state["neighbors"][rows], np.int32, order="C")
         distances = np.array(state["distances"][rows], np.float32, order="C")
 
-        row, mate = np.empty((2, np.bincount(labels)[labels[rows]].sum()), np.int32)
+        row, mate = np.empty((2, state["sizes"][rows].sum()), np.int32)
         found = kernels.unlisted_mates(neighbors, read_only(state["rings"], np.int32), row, mate)
         row, mate = row[:found], mate[:found]
         item = neighbors[row, 0]
@@ -146,7 +146,14 @@ class DistOpt(Reranker):
         return in_order(neighbors, shrunk, len(neighbors))
 
     def rescale(self, state: Arrays, i: Array, j: Array, tile: Array) -> Array:
-        return self._shrunk(state, i[:, None], j[None, :], tile)
+        """Only the few columns that have had a label of the rows can change."""
+        past = state["past_clusters"]
+        is_used = np.zeros(len(past), bool)
+        is_used[past[i]] = True
+        near = np.flatnonzero(is_used[past].any(axis=1)[j])
+        rescaled = np.array(tile, np.float32)
+        rescaled[:, near] = self._shrunk(state, i[:, None], j[None, near], tile[:, near])
+        return rescaled
 
     def _state(self, lists: Arrays, past_clusters: Array) -> Arrays:
         clusters = self.clustering.create_clusters(lists["neighbors"])
@@ -154,6 +161,7 @@ class DistOpt(Reranker):
             "neighbors": lists["neighbors"],
             "distances": lists["distances"],
             "clusters": clusters,
+            "sizes": np.bincount(clusters)[clusters].astype(np.int32),
             "rings": _rings(clusters),
             "past_clusters": past_clusters,
         }

@@ -4,6 +4,18 @@ import numpy as np
 
 from dshape.arrays import Array
 from dshape.jit import inline, kernel
+from dshape.simd import prefetch
+
+AHEAD = 4
+"""Lists lie all over the memory, so they are asked for this many items before they are read."""
+CACHE_LINE = 16
+"""In places of a list."""
+
+
+@inline
+def _fetch(heads: Array, item: int, depth: int) -> None:
+    for rank in range(0, depth + CACHE_LINE - 1, CACHE_LINE):
+        prefetch(heads, item * heads.shape[1] + min(rank, depth - 1))
 
 
 @inline
@@ -24,6 +36,7 @@ def evaluate_similarity(heads: Array, reach: Array, unprocessed: Array, labels: 
     for item in range(len(heads)):
         if unprocessed[item]:
             for k in range(1, min(len(reach), length)):
+                _fetch(heads, heads[min(item + AHEAD, len(heads) - 1), k], 1)
                 other = heads[item, k]
                 for back in range(1, min(reach[k] + 1, length)):
                     if heads[other, back] == item:
@@ -38,8 +51,10 @@ def weight_inside(heads: Array, labels: Array, top_n: int) -> Array:
     """By label, the sum of `top_n - rank` over the places that members hold in members' lists."""
     weight = np.zeros(len(heads), np.int64)
     for item in range(len(heads)):
+        label, total = labels[item], 0
         for rank in range(min(top_n, heads.shape[1])):
-            weight[labels[item]] += (top_n - rank) * (labels[heads[item, rank]] == labels[item])
+            total += (top_n - rank) * (labels[np.uint32(heads[item, rank])] == label)
+        weight[label] += total
     return weight
 
 
@@ -48,17 +63,19 @@ def weight_in_lists(heads: Array, start: int, stop: int, size: int, top_n: int) 
     """`weight_inside` for the sets that are the first `size` items of each row's list."""
     weight = np.zeros(stop - start, np.int64)
     inside = np.zeros(len(heads), np.uint8)
+    depth = min(top_n, heads.shape[1])
     for row in range(start, stop):
-        members = heads[row, :size]
-        for member in members:
-            inside[member] = 1
+        for place in range(size):
+            inside[heads[row, place]] = 1
         total = 0
-        for member in members:
-            for rank in range(min(top_n, heads.shape[1])):
+        for place in range(size):
+            _fetch(heads, heads[min(row + AHEAD, stop - 1), place], depth)
+            member = np.uint32(heads[row, place])
+            for rank in range(depth):
                 total += (top_n - rank) * inside[np.uint32(heads[member, rank])]
         weight[row - start] = total
-        for member in members:
-            inside[member] = 0
+        for place in range(size):
+            inside[heads[row, place]] = 0
     return weight
 
 
@@ -81,9 +98,9 @@ def merge_clusters(
     `weight` is `weight_inside`, and `threshold` is in its units per squared size. Updates `labels`
     and `weight`, and returns the number of merges.
     """
-    sizes = np.zeros(len(heads), np.int64)
+    sizes = np.zeros(len(heads), np.int32)
     votes = np.zeros(len(heads), np.int64)
-    ring = np.zeros(len(heads), np.int64)  # each item's successor in its cluster
+    ring = np.zeros(len(heads), np.int32)  # each item's successor in its cluster
     for item in range(len(heads)):
         ring[item] = item
     for item in range(len(heads)):
@@ -91,7 +108,8 @@ def merge_clusters(
         ring[item], ring[labels[item]] = ring[labels[item]], ring[item]
 
     merges = 0
-    for cluster in order:
+    for turn, cluster in enumerate(order):
+        _fetch(heads, order[min(turn + AHEAD, len(order) - 1)], top_n)
         size = sizes[cluster]
         if size > small:
             continue
@@ -108,7 +126,7 @@ def merge_clusters(
             for rank in range(min(voters, heads.shape[1])):
                 votes[labels[heads[member, rank]]] = 0
             member = ring[member]
-        joint_size = size + sizes[target]
+        joint_size = np.int64(size) + sizes[target]
         if target == cluster or joint_size > largest:
             continue
 
@@ -147,6 +165,8 @@ def unlisted_mates(neighbors: Array, ring: Array, rows: Array, mates: Array) -> 
     found = 0
     for row in range(len(neighbors)):
         item = neighbors[row, 0]
+        if ring[item] == item:
+            continue
         for other in neighbors[row]:
             listed_by[other] = row + 1
         mate = ring[item]
