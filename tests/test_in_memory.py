@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -61,6 +63,28 @@ def test_ranks_are_the_order_of_the_reranked_distances(method):
     assert (np.sort(result.ranks) == np.arange(500)).all()
     assert (result.ranks[:, 0] == np.arange(500)).all()
     assert (np.diff(np.take_along_axis(result.distances, result.ranks, 1)) >= 0).all()
+
+
+@pytest.mark.parametrize("method", ["none", "distopt", "auto"])
+def test_strips_change_nothing_and_the_given_matrix_is_left_alone(method, monkeypatch):
+    matrix = dshape.pairwise(dshape.describe(clustered_vectors(150), "vectors"))
+    given = matrix.copy()
+    whole = dshape.rerank(matrix, method, neighbors=50)
+    monkeypatch.setattr("dshape.results.matrices.STRIP_CELLS", 7 * 150)
+    in_strips = dshape.rerank(matrix, method, neighbors=50)
+    np.testing.assert_array_equal(in_strips.ranks, whole.ranks)
+    np.testing.assert_array_equal(in_strips.distances, whole.distances)
+    np.testing.assert_array_equal(matrix, given)
+
+
+def test_rerank_needs_little_more_memory_than_it_returns():
+    matrix = dshape.pairwise(dshape.describe(clustered_vectors(3000), "vectors"))
+    dshape.rerank(matrix[:100, :100], neighbors=50)
+    tracemalloc.start()
+    dshape.rerank(matrix, neighbors=50)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * matrix.nbytes
 
 
 def test_vectors_of_unequal_lengths_are_refused():

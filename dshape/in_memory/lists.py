@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, concatenate
 from dshape.job.job import Job
+from dshape.results.matrices import strips
 from dshape.stages.corpus import Numbering
 from dshape.stages.nearest import as_lists
 from dshape.stages.plan import list_length
@@ -13,5 +14,10 @@ from dshape.stages.rank import search_rows
 def lists_of(job: Job, matrix: Array, numbering: Numbering) -> Arrays:
     items = np.arange(len(matrix))
     kept = list_length(job, len(items)) - 1
-    found = search_rows(items, [slice(0, len(items))], lambda _: matrix, numbering.numbers, kept)
-    return as_lists(found, items, numbering.positions)
+
+    def strip(rows: slice) -> Arrays:
+        columns = [slice(0, len(items))]
+        found = search_rows(items[rows], columns, lambda _: matrix[rows], numbering.numbers, kept)
+        return as_lists(found, items[rows], numbering.positions)
+
+    return concatenate([strip(rows) for rows in strips(matrix)])

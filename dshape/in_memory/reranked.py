@@ -12,9 +12,10 @@ from dshape.inputs.tables import checked_matrix
 from dshape.job.job import resolve
 from dshape.job.options import DEFAULT_RERANKER
 from dshape.reranking.loop import rerank_in_memory
-from dshape.results.matrices import reranked_band
-from dshape.results.rankings import continued
+from dshape.results.matrices import reranked_band, strips
+from dshape.results.rankings import whole_rankings
 from dshape.stages.corpus import Numbering
+from dshape.stages.ranking import LISTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +35,17 @@ class Reranked:
 def rerank(matrix: ArrayLike, method: object = DEFAULT_RERANKER, **settings: Any) -> Reranked:
     """Re-rank a square matrix of distances. Ties go to the earlier row."""
     job, _ = resolve({"descriptor": "precomputed", "rerank": method} | settings)
-    given = tile = checked_matrix(matrix)
-    items = np.arange(len(given), dtype=np.int32)
-    lists = lists_of(job, given, Numbering(items))
-    state = lists | {"clusters": items}
+    distances = checked_matrix(matrix)
+    items = np.arange(len(distances), dtype=np.int32)
+    state = lists_of(job, distances, Numbering(items))
     cohesion: list[float] = []
     if job.reranker:
-        state, cohesion, _ = rerank_in_memory(job.reranker, lists, lambda i, j: given[i, j])
-        tile = job.reranker.rescale(state, items, items, given)
-    ranks = continued(state, tile, items, items, len(items))["neighbors"]
-    return Reranked(ranks, reranked_band(tile, state), state["clusters"], cohesion)
+        state, cohesion, _ = rerank_in_memory(job.reranker, state, lambda i, j: distances[i, j])
+    ranks = np.empty(distances.shape, np.int32)
+    for rows in strips(distances):
+        lists, tile = {name: state[name][rows] for name in LISTS}, distances[rows]
+        if job.reranker:
+            tile = job.reranker.rescale(state, items[rows], items, tile)
+        ranks[rows] = whole_rankings(lists, tile, items, items)
+        distances[rows] = reranked_band(tile, lists)
+    return Reranked(ranks, distances, state.get("clusters", items), cohesion)

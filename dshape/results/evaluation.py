@@ -7,9 +7,10 @@ from typing import TypeAlias, TypedDict
 
 import numpy as np
 
+from dshape.arrays import Array, Arrays
 from dshape.errors import InputError
 from dshape.inputs.labels import Labels, folder_labels, mapped_labels, read_labels
-from dshape.results.rankings import ranked
+from dshape.results.rankings import through_matrix, whole_rankings
 from dshape.results.scores import Scorer, Scores
 from dshape.results.snapshot import Snapshot
 
@@ -58,9 +59,15 @@ def evaluate(snapshot: Snapshot, source: LabelSource, cutoff: int | None) -> Eva
         wanted = int(np.clip(SAMPLE_PAIRS // len(snapshot), 500, 5000))
         by_content = np.argsort(snapshot.items["key"][queries], kind="stable")
         queries = np.sort(queries[by_content[:wanted]])
-    for rows, rankings in ranked(snapshot, queries, len(snapshot), kinds):
-        for scorer, ranking in zip(scorers, rankings, strict=True):
-            scorer.add(rows, ranking["neighbors"])
+    numbering = snapshot.numbering
+
+    def judged(rows: Array, lists: Arrays, tile: Array) -> Arrays:
+        rankings = whole_rankings(lists, tile, numbering.numbers, numbering.positions)
+        return {"ranks": scorers[0].right_ranks(rows, rankings)}
+
+    for rows, found in through_matrix(snapshot, queries, kinds, judged):
+        for scorer, right in zip(scorers, found, strict=True):
+            scorer.add(rows, right["ranks"])
     return Evaluation(
         items=len(snapshot),
         labelled=sum(label is not None for label in labels.classes),

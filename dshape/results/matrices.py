@@ -6,7 +6,14 @@ of the dense matrix, lifted past the end of the lists.
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array, Arrays, slices
+
+STRIP_CELLS, STRIP_ROWS = 2**18, 4
+
+
+def strips(tile: Array) -> list[slice]:
+    """So few rows at a time that what is made of them stays in the processor's cache."""
+    return slices(len(tile), max(STRIP_ROWS, STRIP_CELLS // tile.shape[1]))
 
 
 def past(distances: Array, last: Array, nearest: Array) -> Array:
@@ -18,7 +25,8 @@ def refined_band(dense: Array, rows: slice, lists: Arrays) -> Array:
     """Symmetric: a pair has its refined distance if either item lists the other."""
     neighbors, distances = lists["neighbors"], lists["distances"]
     band: Array = dense + distances[:, -1].max()
-    owner, place = np.nonzero((neighbors >= rows.start) & (neighbors < rows.stop))
+    inside = np.flatnonzero((neighbors >= rows.start) & (neighbors < rows.stop))
+    owner, place = np.divmod(inside, neighbors.shape[1])
     band[neighbors[owner, place] - rows.start, owner] = distances[owner, place]
     np.put_along_axis(band, neighbors[rows], distances[rows], axis=1)
     return band

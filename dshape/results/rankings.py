@@ -4,29 +4,43 @@ import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from dask.system import CPU_COUNT
 
-from dshape.arrays import Array, Arrays, slices, take
+from dshape.arrays import Array, Arrays, concatenate, slices, take
 from dshape.candidates import NOTHING, pack, unpack
-from dshape.results.matrices import past, refined_band, reranked_band
+from dshape.results.matrices import past, refined_band, reranked_band, strips
 from dshape.results.snapshot import Snapshot
 
 Value = TypeVar("Value")
 
-BAND_CELLS = 2**25
-"""Distances that are fetched at once: enough rows that stored tiles are not read many times."""
-SORT_CELLS = 2**21
+Batch: TypeAlias = tuple[Array, list[Arrays]]
+"""Some rows, and what was found for them for every value of `raw` that was asked for."""
+StripWork: TypeAlias = Callable[[Array, Arrays, Array], Arrays]
+"""Takes a few rows, their lists, and their whole rows of the matrix."""
+
+LISTED_CELLS = 2**22
+"""Places of lists that are read at once."""
+TASK_CELLS, TASK_ROWS = 2**22, (8, 256)
+"""A thread's part of the matrix. Where it is computed, fewer rows would cost nearly as much."""
+COMPUTED_BAND = 4096
+"""There, the lists of so many rows are read at once."""
 
 
-def continued(lists: Arrays, tile: Array, numbers: Array, positions: Array, depth: int) -> Arrays:
-    """Lengthen the lists with the nearest of the other items of `tile`, rows of the matrix."""
+def whole_rankings(lists: Arrays, tile: Array, numbers: Array, positions: Array) -> Array:
+    """The lists, and then all the other items of `tile`, rows of the matrix, from the nearest."""
+    rest = _unlisted(lists, tile, numbers, tile.shape[1]).astype(np.uint32)
+    return np.hstack([lists["neighbors"], positions.take(rest)])
+
+
+def _unlisted(lists: Arrays, tile: Array, numbers: Array, depth: int) -> Array:
+    """The sorted candidates that bring the lists to that depth."""
     candidates = pack(tile, numbers)
     np.put_along_axis(candidates, lists["neighbors"], NOTHING, axis=1)
     candidates.sort(axis=1)
-    return lengthened(lists, candidates[:, : depth - lists["neighbors"].shape[1]], positions)
+    return candidates[:, : depth - lists["neighbors"].shape[1]]
 
 
 def lengthened(lists: Arrays, candidates: Array, positions: Array) -> Arrays:
@@ -39,66 +53,69 @@ def lengthened(lists: Arrays, candidates: Array, positions: Array) -> Arrays:
     }
 
 
-def rescaled(snapshot: Snapshot, rows: slice | Array, columns: slice, tile: Array) -> Array:
-    """A tile of the matrix, as re-ranking left it."""
-    if (reranker := snapshot.job.reranker) is None:
-        return tile
-    numbers = snapshot.numbering.numbers
-    return reranker.rescale(snapshot.model, numbers[rows], numbers[columns], tile)
-
-
 def matrix_bands(snapshot: Snapshot, raw: bool) -> Iterator[Array]:
     """The refined matrix, or the re-ranked one, some rows at a time."""
-    everything = slice(0, len(snapshot))
     is_reranked = snapshot.has("reranked") and not raw
-    refined = (
-        snapshot.lists(everything, raw) if snapshot.has("refined") and not is_reranked else None
-    )
+    is_refined = snapshot.has("refined") and not is_reranked
+    refined = snapshot.lists(slice(None), raw) if is_refined else None
 
-    def band(rows: slice) -> Array:
-        dense = snapshot.dense_block(rows, everything)
-        if is_reranked:
-            tile = rescaled(snapshot, rows, everything, dense)
-            return reranked_band(tile, snapshot.lists(rows, raw))
-        return refined_band(dense, rows, refined) if refined else dense
+    def strip(_: Array, lists: Arrays, tile: Array) -> Arrays:
+        return {"matrix": reranked_band(tile, lists) if is_reranked else tile}
 
-    bands = slices(len(snapshot), max(1, BAND_CELLS // 2 // len(snapshot)))
-    return in_threads(functools.partial(band, rows) for rows in bands)
+    for rows, (found,) in through_matrix(snapshot, np.arange(len(snapshot)), [raw], strip):
+        band = found["matrix"]
+        yield refined_band(band, slice(rows[0], rows[-1] + 1), refined) if refined else band
 
 
-def ranked(
-    snapshot: Snapshot, rows: Array, depth: int, kinds: Sequence[bool]
-) -> Iterator[tuple[Array, list[Arrays]]]:
-    """Batches of rows, each with its lists for every value of `raw` in `kinds`."""
-    depth = min(depth, len(snapshot))
-    if depth <= snapshot.generation.list_length:
-        for part in slices(len(rows), BAND_CELLS // (8 * snapshot.generation.list_length)):
+def ranked(snapshot: Snapshot, rows: Array, depth: int, kinds: Sequence[bool]) -> Iterator[Batch]:
+    """The lists of those rows, to that depth."""
+    depth, length = min(depth, len(snapshot)), snapshot.generation.list_length
+    if depth <= length:
+        for part in slices(len(rows), LISTED_CELLS // length):
             lists = (snapshot.lists(rows[part], raw) for raw in kinds)
             yield rows[part], [{name: a[:, :depth] for name, a in found.items()} for found in lists]
         return
     numbering = snapshot.numbering
 
-    def sort(some: Array, tile: Array | None, lists: list[Arrays]) -> tuple[Array, list[Arrays]]:
-        tile = snapshot.dense_rows(some) if tile is None else tile
-        tiles = (tile if raw else rescaled(snapshot, some, slice(None), tile) for raw in kinds)
+    def strip(_: Array, lists: Arrays, tile: Array) -> Arrays:
+        candidates = _unlisted(lists, tile, numbering.numbers, depth)
+        return lengthened(lists, candidates, numbering.positions)
+
+    yield from through_matrix(snapshot, rows, kinds, strip)
+
+
+def through_matrix(
+    snapshot: Snapshot, rows: Array, kinds: Sequence[bool], work: StripWork
+) -> Iterator[Batch]:
+    """Do the work on those rows of the matrix, as it is for every value of `raw` in `kinds`."""
+    numbers, reranker = snapshot.numbering.numbers, snapshot.job.reranker
+    model = snapshot.model if reranker and not all(kinds) else {}
+    is_stored = snapshot.has("matrix")
+
+    def strip(some: Array, lists: Arrays, tile: Array, raw: bool) -> Arrays:
+        if reranker and not raw:
+            tile = reranker.rescale(model, numbers[some], numbers, tile)
+        return work(some, lists, tile)
+
+    def task(some: Array, lists: list[Arrays], stored: Array | None) -> Batch:
+        tile = snapshot.dense_rows(some) if stored is None else stored
         return some, [
-            continued(head, row, numbering.numbers, numbering.positions, depth)
-            for head, row in zip(lists, tiles, strict=True)
+            concatenate([strip(some[s], take(heads, s), tile[s], raw) for s in strips(tile)])
+            for heads, raw in zip(lists, kinds, strict=True)
         ]
 
-    def batches() -> Iterator[Callable[[], tuple[Array, list[Arrays]]]]:
-        stored = snapshot.has("matrix")
-        for band in slices(len(rows), BAND_CELLS // len(snapshot) if stored else 4096):
-            some = rows[band]
-            tile = snapshot.dense_rows(some) if stored else None
-            lists = [snapshot.lists(some, raw) for raw in kinds]
-            for part in slices(len(some), max(8, min(256, SORT_CELLS // len(snapshot)))):
-                heads = [take(found, part) for found in lists]
-                yield functools.partial(
-                    sort, some[part], None if tile is None else tile[part], heads
-                )
+    def tasks(band: Array) -> Iterator[Callable[[], Batch]]:
+        stored = snapshot.dense_rows(band) if is_stored else None
+        lists = [snapshot.lists(band, raw) for raw in kinds]
+        for part in slices(len(band), int(np.clip(TASK_CELLS // len(snapshot), *TASK_ROWS))):
+            # A copy, so that the band is let go before the next is read.
+            tile = None if stored is None else stored[part].copy()
+            yield functools.partial(task, band[part], [take(a, part) for a in lists], tile)
 
-    yield from in_threads(batches())
+    # Stored tiles can only be read whole.
+    layout = snapshot.store.attributes(snapshot.generation.groups["matrix"]) if is_stored else None
+    height = layout["chunk"] if layout else COMPUTED_BAND
+    return in_threads(call for band in slices(len(rows), height) for call in tasks(rows[band]))
 
 
 def in_threads(calls: Iterator[Callable[[], Value]]) -> Iterator[Value]:

@@ -66,21 +66,24 @@ class Scorer:
         self._right_at = np.zeros(min(max(PRECISION_DEPTHS), len(classes) - 1), np.int64)
         self._precision_at_recall = np.zeros(RECALL_STEPS)
 
-    def add(self, queries: Array, rankings: Array) -> None:
-        """Each ranking lists every item, beginning with its query. Distractors are passed over."""
+    def right_ranks(self, queries: Array, rankings: Array) -> Array:
+        """Where each query's classmates stand, query after query. Any thread may call this.
+
+        Each ranking lists every item, beginning with its query.
+        """
         if rankings.shape != (len(queries), len(self._codes)) or (rankings[:, 0] != queries).any():
             raise ValueError("each ranking must list every item, beginning with its query")
-        counted = self._sizes[queries] > 1
-        if not counted.all():
-            queries, rankings = queries[counted], rankings[counted]
-        right = self._codes[rankings[:, 1:]] == self._codes[queries, None]
-        mates = self._sizes[queries] - 1
-        if (right.sum(axis=1) != mates).any():
+        right = self._codes.take(rankings) == self._codes[queries, None]
+        right[:, 0] = False
+        row, rank = np.divmod(np.flatnonzero(right), right.shape[1])
+        if (np.bincount(row, minlength=len(queries)) != self._sizes[queries] - 1).any():
             raise ValueError("a ranking repeats some items and lacks others")
+        return rank
 
-        # From here on there is one element for each right item, query after query.
-        row, column = np.nonzero(right)
-        rank = column + 1
+    def add(self, queries: Array, rank: Array) -> None:
+        """Takes some of `self.queries`, and their `right_ranks`."""
+        mates = self._sizes[queries] - 1
+        row = np.arange(len(queries)).repeat(mates)
         first = np.cumsum(mates) - mates
         precision = (np.arange(len(row)) - first[row] + 1) / rank
         in_bullseye = np.bincount(row[rank < self._cutoffs[queries][row]], minlength=len(queries))
@@ -90,7 +93,7 @@ class Scorer:
         self._bullseye += float(((in_bullseye + 1) / (mates + 1)).sum())
         self._average_precision += float((precision / mates[row]).sum())
         self._kimia_possible += int(np.minimum(mates, KIMIA_RANKS).sum())
-        self._right_at += right[:, : len(self._right_at)].sum(axis=0)
+        self._right_at += np.bincount(rank, minlength=len(self._codes))[1 : len(self._right_at) + 1]
         self._precision_at_recall += precision[first[:, None] + needed - 1].sum(axis=0)
 
     def scores(self) -> Scores:

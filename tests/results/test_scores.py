@@ -19,8 +19,9 @@ def rankings_of(matrix):
 
 def score(classes, rankings, cutoff=None, batch=64):
     scorer = Scorer(classes, cutoff)
-    for rows in slices(len(rankings), batch):
-        scorer.add(rankings[rows, 0], rankings[rows])
+    for part in slices(len(scorer.queries), batch):
+        queries = scorer.queries[part]
+        scorer.add(queries, scorer.right_ranks(queries, rankings[queries]))
     return scorer.scores()
 
 
@@ -51,7 +52,7 @@ def test_a_perfect_ranking_scores_full_marks():
 def test_distractors_take_places_but_never_ask():
     scorer = Scorer(["a", None, "a", None, "alone"])
     assert scorer.queries.tolist() == [0, 2]
-    scorer.add(np.array([0, 1]), np.array([[0, 1, 3, 4, 2], [1, 3, 0, 2, 4]]))
+    scorer.add(np.array([0]), scorer.right_ranks(np.array([0]), np.array([[0, 1, 3, 4, 2]])))
     scores = scorer.scores()
     assert (scores["queries"], scores["map"], scores["bullseye"]) == (1, 0.25, 0.5)
 
@@ -69,7 +70,7 @@ def test_nothing_to_find_is_refused(classes):
 @pytest.mark.parametrize("ranking", [[0, 1], [1, 0, 2], [0, 2, 2]])
 def test_only_full_rankings_are_scored(ranking):
     with pytest.raises(ValueError, match="ranking"):
-        Scorer(list("aab")).add(np.array([0]), np.array([ranking]))
+        Scorer(list("aab")).right_ranks(np.array([0]), np.array([ranking]))
 
 
 def test_orl_has_its_published_bullseye(data):
