@@ -19,6 +19,7 @@ from distributed.system import MEMORY_LIMIT
 from distributed.utils import LoopRunner, sync
 
 from dshape.cluster.dashboard.server import DASHBOARD_PORT, dashboard_port, serve_on_first_request
+from dshape.cluster.logs import note_loose_end
 from dshape.cluster.processes import POLL_SECONDS, WorkerProcesses
 from dshape.cluster.worker import CONFIG, start_worker
 from dshape.loopback import LOOPBACK, admit_only_this_user
@@ -84,6 +85,7 @@ def local_cluster(
         runner = LoopRunner(asynchronous=False)
         runner.start()
         stack.callback(runner.stop)
+        runner.loop.asyncio_loop.set_exception_handler(note_loose_end)  # type: ignore[attr-defined]
 
         plain = Security(require_encryption=False)  # Inside one process, nothing has a port.
         scheduler = sync(runner.loop, _start_scheduler, plain, scratch)

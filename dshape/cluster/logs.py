@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -20,3 +21,8 @@ def dask_silenced() -> Iterator[None]:
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
         yield
+
+
+def note_loose_end(_: object, context: dict[str, Any]) -> None:
+    """For the event loop: Dask's timers may fire as it stops, with nobody left to await them."""
+    logging.getLogger("dshape").debug(context["message"], exc_info=context.get("exception"))

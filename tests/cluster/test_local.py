@@ -110,6 +110,14 @@ def test_it_leaves_the_program_as_it_was(capfd):
     wait_for(lambda: set(threading.enumerate()) <= threads, "its threads to end", seconds=10)
 
 
+def test_a_timer_that_fires_as_the_loop_stops_is_not_reported(caplog):
+    with cluster() as client:
+        timer = client.loop.asyncio_loop.create_future()
+    timer.set_exception(TimeoutError())
+    del timer
+    assert not [record for record in caplog.records if record.name == "asyncio"]
+
+
 def test_a_busy_dashboard_port_is_no_error(caplog, recwarn):
     with contextlib.ExitStack() as stack, caplog.at_level(logging.INFO, "dshape"):
         with contextlib.suppress(OSError):  # Then it is busy already.
