@@ -28,6 +28,10 @@ VIEWS = {
 }
 """Each view, and where its class lives."""
 
+UNIT_WEIGHTS = {"size": 0.1, "brightness": 0.1}
+"""What a weight of 1 stands for. A sum levels its views at their median distance, and one number
+varies far more among neighbours than a shape's distance does: at full weight it decides alone."""
+
 RECIPES: dict[str, str] = {
     "shape": "cfd256+0.6*bends+0.4*harmonics",
     "photo": "0.5*psf90+1.5*colour+covariance+0.75*texture+0.6*junctions+0.6*layout",

@@ -1,4 +1,4 @@
-"""What `shape` ignores on purpose, for recipes such as `shape+0.5*size`."""
+"""What `shape` ignores on purpose, for recipes such as `shape+size`."""
 
 import math
 import sys

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from dshape.descriptors.catalogue import RECIPES, REFINED, VIEWS
+from dshape.descriptors.catalogue import RECIPES, REFINED, UNIT_WEIGHTS, VIEWS
 from dshape.descriptors.refinement import Refinement
 from dshape.descriptors.view import View
 from dshape.errors import InputError
@@ -142,6 +142,7 @@ def _is_number(text: str) -> bool:
 def _view(name: str, weight: float) -> Component[View]:
     if not is_code(name) and name not in VIEWS:
         raise unknown("descriptor", name, [*VIEWS, *RECIPES])
+    weight *= UNIT_WEIGHTS.get(name, 1.0)
     return _component(name, _imported(VIEWS.get(name, name)), View, weight)
 
 

@@ -1,6 +1,8 @@
-"""30,336 real shapes: each plan, one worker against two, adding, and accuracy. About 20 minutes."""
+"""30,336 real shapes: each plan, one worker against two, adding, and accuracy. About 25 minutes."""
 
 import zipfile
+
+import numpy as np
 
 import dshape
 from tests.benchmarks.accuracy import report_scores
@@ -39,3 +41,17 @@ def defaults(folder):
     added = command("add", store, folder / "rest.zip")
     report("  adding the last 1%", added, f"{added.seconds / fresh.seconds:.0%} of the run")
     report_scores("plankton", dshape.open(store), labels)
+    added_views(folder / "all.zip", folder / "added", labels)
+
+
+def added_views(source, store, labels):
+    def precision(descriptor):
+        collection = dshape.run(source, store, descriptor=descriptor, plan="pruned", progress=False)
+        classes = np.array([labels[name] for name in collection.names])
+        return 100 * (classes[collection.dataset.neighbors[:, 1:11]] == classes[:, None]).mean()
+
+    for base in ("shape", "cfd"):
+        alone = precision(base)
+        for weight in (1, 1.5, 10):
+            descriptor = f"{base}+{weight}*size+{weight}*brightness"
+            report(descriptor, f"{precision(descriptor) - alone:+.1f} points on {alone:.1f}")

@@ -119,6 +119,20 @@ def test_size_is_a_ratio_of_areas_and_brightness_a_difference_of_greys():
     assert matrix("brightness", greys)[0, 1] == pytest.approx(0.4, abs=0.01)
 
 
+@pytest.mark.parametrize(("base", "parted"), [("shape", 0.6), ("cfd", 0.95)])
+def test_an_added_size_parts_like_outlines_and_does_not_overrule_them(base, parted):
+    random, kinds, is_large = np.random.default_rng(0), np.arange(48) % 12, np.arange(48) >= 24
+    radii = 40 + 20 * is_large + random.integers(-4, 5, 48)
+    masks = [
+        drawing.mask(drawing.turned(BLOBS[kind], random.uniform(0, 360)), radius)
+        for kind, radius in zip(kinds, radii.tolist(), strict=True)
+    ]
+
+    order = dshape.pairwise(dshape.describe(masks, f"{base}+size")).argsort(axis=1)
+    assert (kinds[order[:, :4]] == kinds[:, None]).all()
+    assert (is_large[order[:, 1]] == is_large).mean() > parted
+
+
 @given(chosen=st.lists(st.integers(0, 8), min_size=1, max_size=5))
 def test_tiny_collections_with_copies_lines_and_dots(chosen):
     masks = [*degenerate_masks()[:3], *(drawing.mask(blob, 20) for blob in BLOBS[:6])]
