@@ -4,11 +4,10 @@ import math
 from typing import ClassVar
 
 import numpy as np
-import PIL.Image
 
 from dshape.arrays import Array
 from dshape.descriptors.image import Image
-from dshape.descriptors.photo_kernels import binary_patterns
+from dshape.descriptors.photo_kernels import binary_patterns, byte_shares
 from dshape.descriptors.pixels import Side, grid_means
 from dshape.descriptors.vector import VectorView
 
@@ -18,11 +17,10 @@ class Gray(VectorView):
 
     side: Side = 256
 
-    image_seconds: ClassVar[float] = 2e-4
+    image_seconds: ClassVar[float] = 1e-4
 
     def vector(self, image: Image) -> Array:
-        grey = image.grey(self.side)
-        return np.divide(PIL.Image.fromarray(grey).histogram(), grey.size)
+        return byte_shares(image.grey(self.side))
 
 
 class LBP(VectorView):
@@ -30,7 +28,7 @@ class LBP(VectorView):
 
     side: Side = 256
 
-    image_seconds: ClassVar[float] = 2e-4
+    image_seconds: ClassVar[float] = 1e-4
 
     def vector(self, image: Image) -> Array:
         return binary_patterns(image.grey(self.side))
@@ -43,12 +41,14 @@ class Fourier128(VectorView):
 
     blocks: ClassVar[int] = 16
     """Along each axis of the whole spectrum."""
-    image_seconds: ClassVar[float] = 1e-3
+    image_seconds: ClassVar[float] = 3e-4
 
     def vector(self, image: Image) -> Array:
-        grey = image.grey(self.side).astype(np.float32)
-        grey -= grey.mean()
-        spectrum = np.abs(np.fft.rfft2(grey, (self.side, self.side), norm="ortho"))
+        grey = image.grey(self.side)
+        square = np.zeros((self.side, self.side), np.float32)  # numpy's own padding is slower
+        mean = np.float32(grey.sum(dtype=np.uint32) / grey.size)
+        np.subtract(grey, mean, out=square[: grey.shape[0], : grey.shape[1]])
+        spectrum = np.abs(np.fft.rfft2(square, norm="ortho"))
         means = grid_means(spectrum[:, :-1], self.blocks, self.blocks // 2)
         # As if the image filled the square, with levels from 0 to 1.
         return means * (self.side / math.sqrt(grey.size) / 255)

@@ -44,7 +44,7 @@ class Colour(ColourView):
     """The roots of a histogram of hue, saturation, value and roughness that favours the centre."""
 
     pair_seconds: ClassVar[float] = 5e-9
-    image_seconds: ClassVar[float] = 3e-4
+    image_seconds: ClassVar[float] = 1.5e-4
 
     def vector(self, image: Image) -> Array:
         rgb = image.rgb(self.side)
@@ -61,7 +61,7 @@ class Covariance(ColourView):
 
     standardised: ClassVar[bool] = True
     pair_seconds: ClassVar[float] = 2e-9
-    image_seconds: ClassVar[float] = 4e-4
+    image_seconds: ClassVar[float] = 2.5e-4
 
     def vector(self, image: Image) -> Array:
         rgb = image.rgb(self.side)
@@ -69,10 +69,8 @@ class Covariance(ColourView):
         planes = colours[0], colours[1] / 2 + 127.5, colours[2] / 2 + 127.5  # All within a byte.
         channels = np.empty((11, *rgb.shape[:2]), np.float32)
         np.divide(colours, 25, out=channels[:3])
-        changes = np.abs(
-            [d for plane in planes for d in gradients(plane, SIGMA)], out=channels[3:9]
-        )
-        np.sqrt(changes / 2, out=changes)
+        slopes = [d for plane in planes for d in gradients(plane, SIGMA)]
+        np.sqrt(np.abs(slopes) / 2, out=channels[3:9])
         y, x = _axes(rgb)
         channels[9], channels[10] = y, 2 * np.sqrt(x * x + y * y)
         means = channels[:9].mean(axis=(1, 2))

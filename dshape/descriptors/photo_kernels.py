@@ -17,10 +17,13 @@ _AXES = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 def binary_patterns(grey: Array) -> Array:
     """The share of each of the 256 codes of which neighbours are at least as bright."""
-    padded = np.pad(grey, 1, "edge") if min(grey.shape) < 3 else np.array(grey, order="C")
-    counts = np.zeros(256, np.int64)
-    _count_patterns(padded, np.empty(padded.shape[1] - 2, np.uint8), counts)
-    return np.asarray(counts / counts.sum())
+    padded = np.pad(grey, 1, "edge") if min(grey.shape) < 3 else grey
+    return byte_shares(_patterns(read_only(padded)))
+
+
+def byte_shares(levels: Array) -> Array:
+    """The share of each of the 256 values."""
+    return _count_bytes(read_only(levels.ravel())) / levels.size
 
 
 def direction_cells(dx: Array, dy: Array) -> Array:
@@ -55,9 +58,10 @@ def log_covariance(channels: Array, floor: float) -> Array:
 
 
 @kernel
-def _count_patterns(grey: Array, codes: Array, counts: Array) -> None:
-    for y in range(len(grey) - 2):
-        above, level, below = grey[y], grey[y + 1], grey[y + 2]
+def _patterns(grey: Array) -> Array:
+    patterns = np.empty((grey.shape[0] - 2, grey.shape[1] - 2), np.uint8)
+    for y in range(len(patterns)):
+        above, level, below, codes = grey[y], grey[y + 1], grey[y + 2], patterns[y]
         for x in range(len(codes)):
             bar = level[x + 1]
             codes[x] = (
@@ -70,8 +74,15 @@ def _count_patterns(grey: Array, codes: Array, counts: Array) -> None:
                 | (above[x + 1] >= bar) << 6
                 | (above[x + 2] >= bar) << 7
             )
-        for x in range(len(codes)):
-            counts[codes[x]] += 1
+    return patterns
+
+
+@kernel
+def _count_bytes(levels: Array) -> Array:
+    counts = np.zeros(256, np.int64)
+    for index in range(len(levels)):
+        counts[levels[index]] += 1
+    return counts
 
 
 @kernel

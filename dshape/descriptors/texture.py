@@ -23,7 +23,7 @@ class Texture(RelativeView):
     side: Side = 256
 
     standardised: ClassVar[bool] = True
-    image_seconds: ClassVar[float] = 2e-4
+    image_seconds: ClassVar[float] = 6e-5
 
     def vector(self, image: Image) -> Array:
         return np.sqrt(binary_patterns(image.grey(self.side)))
@@ -35,7 +35,7 @@ class Junctions(RelativeView):
     side: Side = 256
 
     pair_seconds: ClassVar[float] = 6e-9
-    image_seconds: ClassVar[float] = 6e-4
+    image_seconds: ClassVar[float] = 3e-4
 
     def vector(self, image: Image) -> Array:
         cells = _directions(image, self.side)
@@ -53,7 +53,7 @@ class Layout(RelativeView):
     side: Side = 256
     grid: Annotated[int, Meta(ge=1, le=16, description="Regions along each side.")] = 4
 
-    image_seconds: ClassVar[float] = 5e-4
+    image_seconds: ClassVar[float] = 8e-5
 
     def vector(self, image: Image) -> Array:
         cells = _directions(image, self.side), _directions(image, self.side // 3)

@@ -96,6 +96,20 @@ def test_opposite_distances_are_those_of_walking_across():
     np.testing.assert_allclose(distances[::5], expected, atol=0.0011)
 
 
+@given(st.integers(2, 16), st.integers(64, 300))
+def test_no_edge_is_overlooked_for_opposite_distances(tips, count):
+    points = normalised(star(tips), count)
+    lines = np.exp(7j * np.random.default_rng(0).random(count))
+    found = rays.opposite_distances(*ring_of(points), *np.float32([lines.real, lines.imag]))
+    corners = contour.as_complex(points)
+    starts = (corners[:, None] - corners) / lines
+    ends = np.roll(starts, -1, axis=0)
+    crossings = (starts.conj() * ends).imag / (ends - starts).imag
+    leaving = (starts.imag <= 0) & (ends.imag > 0) & (crossings > 0)
+    expected = crossings.min(axis=0, where=leaving, initial=np.inf)
+    np.testing.assert_allclose(found, np.nan_to_num(expected, posinf=0), atol=1e-3)
+
+
 def test_a_disc_has_the_series_that_geometry_gives():
     disc = contour.as_points(np.exp(2j * np.pi * np.arange(999) / 999))
     means = {name: values.mean() for name, values in profile(disc, CFD()).series.items()}

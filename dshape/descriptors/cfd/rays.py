@@ -11,6 +11,10 @@ GRID = 512
 """Cells across the square from -1 to 1 in which the object is drawn."""
 SIDE = GRID + 2
 """With a border of empty cells."""
+STRETCH = 32
+"""Edges that a line is tested against at once, if it passes the circle round them."""
+NEVER = np.float32(4)
+"""Farther than any two points lie apart."""
 
 
 @inline
@@ -100,18 +104,36 @@ def opposite_distances(x: Array, y: Array, dx: Array, dy: Array) -> Array:
     `x` and `y` repeat their first point. A line that never leaves, as it never entered, gives 0.
     """
     points = len(dx)
-    never = np.float32(4)
-    nearest = np.empty(points, np.float32)
-    for point in range(points):
-        nearest[point] = never
-    for edge in range(points):
-        x0, y0, x1, y1 = x[edge], y[edge], x[edge + 1], y[edge + 1]
+    nearest, passing = np.full(points, NEVER), np.empty(points + 1, np.uint32)
+    for first in range(0, points, STRETCH):
+        last = min(first + STRETCH, points)
+        mx, my, radius = x[(first + last) // 2], y[(first + last) // 2], np.float32(0)
+        for corner in range(first, last + 1):
+            radius = max(radius, (x[corner] - mx) ** 2 + (y[corner] - my) ** 2)
+        radius, count = np.float32(np.sqrt(radius) + 1e-5), 0
         for point in range(points):
-            ux, uy, vx, vy = x0 - x[point], y0 - y[point], x1 - x[point], y1 - y[point]
-            before, after = dx[point] * uy - dy[point] * ux, dx[point] * vy - dy[point] * vx
-            distance = (ux * vy - uy * vx) / (after - before)
-            leaves = (before <= 0) & (after > 0) & (distance > 0)
-            nearest[point] = min(nearest[point], distance if leaves else never)
+            passing[np.uint64(count)] = point
+            count += abs(dx[point] * (my - y[point]) - dy[point] * (mx - x[point])) <= radius
+        for point in passing[:count]:
+            leaving = _leaving(x, y, first, last, x[point], y[point], dx[point], dy[point])
+            nearest[point] = min(nearest[point], leaving)
     for point in range(points):
-        nearest[point] = nearest[point] if nearest[point] < never else 0
+        nearest[point] = nearest[point] if nearest[point] < NEVER else 0
     return nearest
+
+
+@inline
+def _leaving(
+    x: Array, y: Array, first: int, last: int, px: float, py: float, dx: float, dy: float
+) -> np.float32:
+    """How far the line from (px, py) runs until it leaves by one of some edges."""
+    # Positive floats are in the order of their bits, and only the least of those vectorises.
+    least = np.float32(NEVER).view(np.int32)
+    for step in range(last - first):
+        start, end = np.uint64(first + step), np.uint64(first + step + 1)
+        ux, uy, vx, vy = x[start] - px, y[start] - py, x[end] - px, y[end] - py
+        before, after = dx * uy - dy * ux, dx * vy - dy * vx
+        distance = (ux * vy - uy * vx) / (after - before)
+        leaves = (before <= 0) & (after > 0) & (distance > 0)
+        least = min(least, np.float32(distance if leaves else NEVER).view(np.int32))
+    return np.int32(least).view(np.float32)

@@ -27,7 +27,7 @@ class CFD(Constants, View):
     """Eight features at each point of the outline, compared at the offset that fits best."""
 
     pair_seconds: ClassVar[float] = 5e-7
-    image_seconds: ClassVar[float] = 1.5e-3
+    image_seconds: ClassVar[float] = 8e-4
     compare_only: ClassVar[tuple[str, ...]] = (
         *("global_weight", "concavity_weight", "angle_weight", "histogram_weight"),
         *("mirror", "area_threshold", "perimeter_threshold", "penalty"),

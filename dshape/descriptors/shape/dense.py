@@ -8,7 +8,8 @@ from msgspec import Meta
 from dshape.arrays import Array
 from dshape.descriptors.cfd import CFD
 from dshape.descriptors.image import Image
-from dshape.descriptors.shape import outline_kernels, outlines
+from dshape.descriptors.shape import outlines
+from dshape.descriptors.shape.outline_kernels import ring_harmonics
 from dshape.descriptors.vector import VectorView
 
 BEND_SPANS = np.array([1, 2, 4, 8, 16, 32])
@@ -31,13 +32,13 @@ class CFD256(CFD):
     points: Annotated[int, Meta(ge=64, le=4096, description="Points on the contour.")] = 256
 
     pair_seconds: ClassVar[float] = 2.5e-7
-    image_seconds: ClassVar[float] = 6e-4
+    image_seconds: ClassVar[float] = 5e-4
 
 
 class Bends(VectorView):
     """How sharply the outline turns at six scales, wherever it does: teeth, lobes and corners."""
 
-    image_seconds: ClassVar[float] = 1.5e-4
+    image_seconds: ClassVar[float] = 5e-5
 
     def vector(self, image: Image) -> Array:
         outline = outlines.trace(image.silhouette)
@@ -49,13 +50,11 @@ class Bends(VectorView):
 class Harmonics(VectorView):
     """The mask's mass and symmetries in rings round its centre, with its holes and pieces."""
 
-    image_seconds: ClassVar[float] = 1.5e-4
+    image_seconds: ClassVar[float] = 5e-5
 
     def vector(self, image: Image) -> Array:
         cells, shares = outlines.region(image.silhouette)
-        strengths = np.abs(
-            outline_kernels.ring_harmonics(cells, shares, RINGS, RING_STEP, HARMONICS)
-        )
+        strengths = np.abs(ring_harmonics(cells, shares, RINGS, RING_STEP, HARMONICS))
         # Light rings count for more than their mass, and high frequencies, being noisy, for less.
         damping = np.sqrt(strengths[:, :1] + 0.02) * (1 + 0.15 * np.arange(HARMONICS))
         return np.asarray(strengths / damping)

@@ -41,10 +41,9 @@ def heights(outline: Array) -> Array:
 
 def inner_contexts(outline: Array) -> Array:
     """Where the other points lie, by paths inside the shape (Ling and Jacobs, 2007)."""
-    lengths, last = outline_kernels.inner_paths(
-        *outline_kernels.standardise(outline[::STRIDE].copy())
-    )
-    points = outline[::STRIDE].astype(np.complex64)
+    points = outline[::STRIDE].copy()
+    lengths, last = outline_kernels.inner_paths(*outline_kernels.standardise(points))
+    points = points.astype(np.complex64)
     offsets = _unit(points[last] - points) * lengths
     return _contexts(outline, offsets, np.full(len(points), 1 / len(points)))
 
