@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dshape.arrays import Array
+from dshape.arrays import Array, Arrays
 from dshape.errors import InputError, UnusableImage
 from dshape.inputs.listing import item_name
 from dshape.inputs.segmentation_settings import Flag
@@ -25,6 +25,7 @@ from dshape.results.thumbnails import (
 )
 from dshape.stages.describing import describe_image, finish
 from dshape.stages.loose import pictures
+from dshape.store.segments import FeatureTable, SegmentRows
 
 ITEMS_PER_PAGE = 120
 CLUSTERS_PER_PAGE = 24
@@ -36,6 +37,11 @@ Record = dict[str, Any]
 
 class NotFound(InputError):
     """The collection has no such thing, or no longer has it."""
+
+
+class _OutlineRows(SegmentRows):
+    def read(self, positions: Array, names: Sequence[str] | None = None) -> Arrays:
+        return super().read(positions, ["outline"])
 
 
 class Content:
@@ -67,8 +73,7 @@ class Content:
             bits = sum(int(known) for known in Flag if flag in ("any", known.word))
             positions = positions[self._flags[positions] & bits > 0]
         if text := item_name(text).casefold():
-            searched = self._searched
-            positions = positions[np.array([text in searched[p] for p in positions.tolist()], bool)]
+            positions = positions[np.array([text in line for line in self._searched])[positions]]
         paging, shown = _paged(positions, page, ITEMS_PER_PAGE)
         return paging | {"items": list(map(self._item, shown))}
 
@@ -175,7 +180,13 @@ class Content:
         return self._snapshot.position_of[name]
 
     def _outlines(self, positions: Array) -> Array:
-        return self._snapshot.facts(positions, ["outline"])["outline"]
+        return self._kept_outlines[positions]["outline"]
+
+    @functools.cached_property
+    def _kept_outlines(self) -> FeatureTable:
+        """Each neighbour lies in a chunk of its own, and from S3 that is a request."""
+        store, segments = self._snapshot.store, self._snapshot.generation.segments
+        return FeatureTable(_OutlineRows(store, segments, "facts", self._snapshot.items))
 
     @functools.cached_property
     def _searched(self) -> list[str]:
