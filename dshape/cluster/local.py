@@ -85,7 +85,7 @@ def local_cluster(
         runner = LoopRunner(asynchronous=False)
         runner.start()
         stack.callback(runner.stop)
-        runner.loop.asyncio_loop.set_exception_handler(note_loose_end)  # type: ignore[attr-defined]
+        runner.loop.asyncio_loop.set_exception_handler(note_loose_end)
 
         plain = Security(require_encryption=False)  # Inside one process, nothing has a port.
         scheduler = sync(runner.loop, _start_scheduler, plain, scratch)
