@@ -123,7 +123,8 @@ def _leaf(random: Random) -> Figure:
 
 def _mushroom(random: Random) -> Figure:
     cap = _oval(0.15j, random.uniform(0.6, 0.9), random.uniform(0.35, 0.65))
-    yield cap[:49]
+    # The underside needs points of its own, to bend as the stem does.
+    yield np.concatenate([cap[:49], np.linspace(cap[48], cap[0], 24)])
     stem = random.uniform(0.1, 0.2)
     yield from _limb(0.3j, -90, random.uniform(0.7, 1.1), (stem, 1.2 * stem), random.normal(0, 25))
 
