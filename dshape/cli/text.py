@@ -45,7 +45,7 @@ def status(found: Mapping[str, Any]) -> str:
 
 def answer(record: Mapping[str, Any]) -> str:
     rows = [
-        [str(rank), f"{result['distance']:.4f}", result["name"], result.get("label", "")]
+        [str(rank), f"{result['distance']:.6f}", result["name"], result.get("label", "")]
         for rank, result in enumerate(record["results"], 1)
     ]
     vote = f"  (vote: {record['vote']}, {record['vote_share']:.0%})" if "vote" in record else ""
