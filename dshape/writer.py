@@ -22,9 +22,9 @@ from dshape.job.kubernetes import Kubernetes
 from dshape.job.options import Resources
 from dshape.progress import TOPIC, Progress
 from dshape.stages.describe import Reader, touch
-from dshape.stages.describing import Piece
 from dshape.stages.listing import Change, continued
 from dshape.stages.monitor import Listener, Monitor
+from dshape.stages.pieces import Piece
 from dshape.stages.pipeline import Pipeline
 from dshape.stages.plan import Machine
 from dshape.stages.projection import Projection, project

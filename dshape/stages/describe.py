@@ -19,13 +19,13 @@ from dshape.job.job import Job
 from dshape.progress import Skipped
 from dshape.stages.describing import (
     Described,
-    Piece,
     State,
     Verdict,
     describe_files,
     describe_rows,
     settled_outcomes,
 )
+from dshape.stages.pieces import Piece, columns_of
 from dshape.stages.runner import Runner, length
 from dshape.store.manifest import Segment
 from dshape.store.segments import segment_group
@@ -82,7 +82,7 @@ class _Chunk:
     def __init__(self, rows: slice, pieces: Sequence[Piece], settled: dict[int, Verdict]) -> None:
         self.rows = rows
         self.settled = settled
-        self.columns = list(zip(*pieces, strict=True))  # far quicker to pickle than named tuples
+        self.columns = columns_of(pieces)  # far quicker to pickle
 
     @property
     def pieces(self) -> list[Piece]:

@@ -4,7 +4,6 @@ import enum
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,22 +17,10 @@ from dshape.fingerprint import row_hashes
 from dshape.inputs.images import ImageFile, decode
 from dshape.inputs.source import Source, Table
 from dshape.job.job import Job
+from dshape.stages.pieces import Piece
 
 BATCH = 32
 """Images that a view finishes at once."""
-
-
-class Piece(NamedTuple):
-    """What may become an item: a file, one of its pages or objects, or a table's row."""
-
-    name: str
-    stamp: str
-    part: str = ""
-
-
-def nested(names: Iterable[str]) -> list[str]:
-    """From a file's name, its page and its object: the full name of each."""
-    return list(itertools.accumulate(names, "{}#{}".format))
 
 
 class State(enum.IntEnum):

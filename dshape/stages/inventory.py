@@ -15,26 +15,11 @@ from dshape.fingerprint import fingerprint
 from dshape.inputs.source import Table
 from dshape.job.job import Job
 from dshape.stages.describe import Reader, complete_segment
-from dshape.stages.describing import Piece, State, nested
+from dshape.stages.describing import State
+from dshape.stages.pieces import Piece, load_pieces, nested, save_pieces
 from dshape.stages.runner import Runner
-from dshape.store.group import Group
 from dshape.store.manifest import Origin, Segment
 from dshape.store.segments import segment_group
-from dshape.store.store import Store
-
-
-def save_pieces(store: Store, pieces: Sequence[Piece]) -> str:
-    columns = list(zip(*pieces, strict=True))
-    group = Group(store, f"entries-{fingerprint(columns)}", len(pieces))
-    if not group.intact():
-        text = np.dtypes.StringDType()
-        group.save({key: np.array(c, text) for key, c in zip(Piece._fields, columns, strict=True)})
-    return group.name
-
-
-def load_pieces(store: Store, name: str) -> list[Piece]:
-    columns = Group(store, name).read(names=Piece._fields)
-    return list(map(Piece, *(column.tolist() for column in columns.values())))
 
 
 @dataclass(frozen=True)
@@ -115,7 +100,7 @@ class Inventory:
         def wanted() -> Iterator[Piece]:
             for piece in listed:
                 if piece in parts:
-                    yield from (piece._replace(part=part) for part in parts[piece])
+                    yield from map(piece.at, parts[piece])
                 else:
                     yield piece
 

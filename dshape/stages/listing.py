@@ -8,8 +8,7 @@ import numpy as np
 from dshape.errors import DamagedStore, InputError
 from dshape.inputs.listing import typed_name
 from dshape.job.layers import unknown
-from dshape.stages.describing import Piece, nested
-from dshape.stages.inventory import load_pieces, save_pieces
+from dshape.stages.pieces import Piece, load_pieces, nested, save_pieces
 from dshape.store.group import Group
 from dshape.store.manifest import Generation, Origin
 from dshape.store.store import Store
@@ -95,7 +94,7 @@ def numbered_on(store: Store, last: Generation, source: str, rows: Sequence[Piec
             return held
     numbers = (int(p.name) + 1 for _, held in listings for p in held if p.name.isdecimal())
     first = max(sum(len(held) for _, held in listings), max(numbers, default=0))
-    return [piece._replace(name=str(first + row)) for row, piece in enumerate(rows)]
+    return [Piece(str(first + row), piece.stamp, piece.part) for row, piece in enumerate(rows)]
 
 
 def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origins:

@@ -13,7 +13,8 @@ from dshape.errors import InputError
 from dshape.fingerprint import fingerprint
 from dshape.inputs.segmentation_settings import Flag
 from dshape.stages.describe import Reader, touch
-from dshape.stages.describing import Piece, State
+from dshape.stages.describing import State
+from dshape.stages.pieces import Piece
 
 MOST_ENTRIES = 1024
 BATCH = 8
@@ -86,7 +87,7 @@ def try_out(reader: Reader, sample: Sequence[Piece], entries: int) -> Trial:
                 for row in np.flatnonzero(states == State.CONTAINER)
             ]
             extra_items += sum(len(parts) - 1 for _, parts in inside)
-            pieces = [p._replace(part=part) for p, parts in inside for part in parts[: 4 * BATCH]]
+            pieces = [p.at(part) for p, parts in inside for part in parts[: 4 * BATCH]]
     if not found:
         return Trial()
     features = concatenate(found)

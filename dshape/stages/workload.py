@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from dshape.errors import DamagedStore
 from dshape.job.job import Job
-from dshape.stages.describing import Piece
-from dshape.stages.inventory import load_pieces
+from dshape.stages.pieces import Piece, load_pieces
 from dshape.store.manifest import Generation
 from dshape.store.store import Store
 
