@@ -86,9 +86,9 @@ def _contents(label: str, given: Input) -> Iterable[tuple[str, Any]]:
     if not isinstance(given, str | os.PathLike):
         return [(label, given)]
     source = open_source(given)
-    names = [entry.name for entry in source.entries()]
-    shown = [os.fspath(given)] if isinstance(source, OneImageSource) else names
-    return zip(shown, source.read(names), strict=True)
+    is_one = isinstance(source, OneImageSource)
+    names = [os.fspath(given)] if is_one else [entry.name for entry in source.entries()]
+    return zip(names, source.read(names), strict=True)
 
 
 def _describe_vectors(
