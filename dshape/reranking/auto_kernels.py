@@ -10,6 +10,7 @@ import numpy as np
 
 from dshape.arrays import Array
 from dshape.jit import inline, kernel
+from dshape.reranking.fetching import CACHE_LINE, ahead, fetch_row
 from dshape.simd import prefetch
 
 
@@ -32,13 +33,16 @@ def reciprocal_links(
     # At first `links` and `weights` hold who lists each node, grouped by the rank's remainder.
     nodes, depth = affinity.shape
     ends = np.zeros(nodes * stride + 1, np.int64)
-    for item in item_at:
+    for node, item in enumerate(item_at):
+        fetch_row(neighbors, item_at[ahead(node, nodes)], depth)
         for phase in range(stride):
             for rank in range(phase, depth, stride):
                 ends[node_of[neighbors[item, rank]] * stride + phase + 1] += 1
     for group in range(1, len(ends)):
         ends[group] += ends[group - 1]
     for node, item in enumerate(item_at):
+        fetch_row(neighbors, item_at[ahead(node, nodes)], depth)
+        fetch_row(affinity, item_at[ahead(node, nodes)], depth)
         for phase in range(stride):
             for rank in range(phase, depth, stride):
                 group = node_of[neighbors[item, rank]] * stride + phase
@@ -50,6 +54,8 @@ def reciprocal_links(
     drawn, back = np.zeros(nodes, np.float32), np.zeros(depth, np.float32)
     start = found = 0
     for node, item in enumerate(item_at):
+        fetch_row(neighbors, item_at[ahead(node, nodes)], depth)
+        fetch_row(affinity, item_at[ahead(node, nodes)], depth)
         for phase in range(stride):
             stop = ends[node * stride + phase]
             for lister in range(start, stop):
@@ -75,20 +81,21 @@ def _hop(
     weights: Array,
     nodes: Array,
     masses: Array,
-    faintest: float,
     spread: Array,
     reached: Array,
 ) -> int:
     """Spread `masses` along the links into `spread`, which was zero; list the nodes reached."""
     count = np.uint64(0)
     for place in range(len(nodes)):
-        node, mass = nodes[place], masses[place]
-        if mass > faintest:
-            for link in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
-                other = links[link]
-                reached[count] = other
-                count += np.uint64(spread[other] == 0)
-                spread[other] += mass * weights[link]
+        node, mass, later = nodes[place], masses[place], nodes[ahead(place, len(nodes))]
+        for line in range(3):  # A loop of the right length would cost more than it saves.
+            prefetch(links, offsets[later] + line * CACHE_LINE)
+            prefetch(weights, offsets[later] + line * CACHE_LINE)
+        for link in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+            other = links[link]
+            reached[count] = other
+            count += np.uint64(spread[other] == 0)
+            spread[other] += mass * weights[link]
     return int(np.int64(count))
 
 
@@ -131,7 +138,7 @@ def walk(
     own_lengths = np.zeros(len(items), np.float32)
     for row in range(len(items)):
         first = slice(offsets[node_of[items[row]]], offsets[node_of[items[row]] + 1])
-        count = _hop(offsets, links, weights, links[first], weights[first], 0.0, spread, second)
+        count = _hop(offsets, links, weights, links[first], weights[first], spread, second)
         square, heaviest = 0.0, 0.0
         for place in range(count):
             masses[place], spread[second[place]] = spread[second[place]], 0
@@ -140,9 +147,11 @@ def walk(
         own_lengths[row] = np.sqrt(square)
         if not cosines.shape[1]:
             continue
-        count = _hop(
-            offsets, links, weights, second[:count], masses, negligible * heaviest, spread, third
-        )
+        heavy = 0
+        for place in range(count):
+            second[heavy], masses[heavy] = second[place], masses[place]
+            heavy += masses[place] > negligible * heaviest
+        count = _hop(offsets, links, weights, second[:heavy], masses, spread, third)
 
         if known < candidates.shape[1]:
             for column in range(known):
@@ -197,7 +206,7 @@ def closure(neighbors: Array, size: int, sampled: Array, heads: Array, depth: in
     held_by = np.zeros(len(heads), np.int32)
     for row in range(len(neighbors)):
         for place in sampled:
-            prefetch(heads, neighbors[min(row + 4, len(neighbors) - 1), place] * heads.shape[1])
+            fetch_row(heads, neighbors[ahead(row, len(neighbors)), place], depth + 1)
         for rank in range(size + 1):
             held_by[np.uint32(neighbors[row, rank])] = row + 1
         held = 0

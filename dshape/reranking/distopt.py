@@ -72,7 +72,7 @@ class DistOpt(Reranker):
         float, Meta(ge=0, lt=1, description="The share by which cohesion must rise to go on.")
     ] = 1e-4
 
-    item_seconds: ClassVar[float] = 6e-4
+    item_seconds: ClassVar[float] = 2e-4
 
     @property
     def tolerance(self) -> float:

@@ -4,18 +4,7 @@ import numpy as np
 
 from dshape.arrays import Array
 from dshape.jit import inline, kernel
-from dshape.simd import prefetch
-
-AHEAD = 4
-"""Lists lie all over the memory, so they are asked for this many items before they are read."""
-CACHE_LINE = 16
-"""In places of a list."""
-
-
-@inline
-def _fetch(heads: Array, item: int, depth: int) -> None:
-    for rank in range(0, depth + CACHE_LINE - 1, CACHE_LINE):
-        prefetch(heads, item * heads.shape[1] + min(rank, depth - 1))
+from dshape.reranking.fetching import ahead, fetch_row
 
 
 @inline
@@ -36,7 +25,7 @@ def evaluate_similarity(heads: Array, reach: Array, unprocessed: Array, labels: 
     for item in range(len(heads)):
         if unprocessed[item]:
             for k in range(1, min(len(reach), length)):
-                _fetch(heads, heads[min(item + AHEAD, len(heads) - 1), k], 1)
+                fetch_row(heads, heads[ahead(item, len(heads)), k], 1)
                 other = heads[item, k]
                 for back in range(1, min(reach[k] + 1, length)):
                     if heads[other, back] == item:
@@ -69,7 +58,7 @@ def weight_in_lists(heads: Array, start: int, stop: int, size: int, top_n: int) 
             inside[heads[row, place]] = 1
         total = 0
         for place in range(size):
-            _fetch(heads, heads[min(row + AHEAD, stop - 1), place], depth)
+            fetch_row(heads, heads[ahead(row, stop), place], depth)
             member = np.uint32(heads[row, place])
             for rank in range(depth):
                 total += (top_n - rank) * inside[np.uint32(heads[member, rank])]
@@ -109,7 +98,7 @@ def merge_clusters(
 
     merges = 0
     for turn, cluster in enumerate(order):
-        _fetch(heads, order[min(turn + AHEAD, len(order) - 1)], top_n)
+        fetch_row(heads, order[ahead(turn, len(order))], top_n)
         size = sizes[cluster]
         if size > small:
             continue

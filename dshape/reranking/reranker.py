@@ -19,7 +19,7 @@ class Reranker(Settings):
     by content, so a tie goes to the lower number. No method may change the arrays it is given.
     """
 
-    item_seconds: ClassVar[float] = 2.5e-4
+    item_seconds: ClassVar[float] = 1.5e-4
     """Roughly what all iterations cost for an item, on one core. It enters the projection."""
 
     @property
