@@ -31,8 +31,21 @@ class Reranking:
         return {role: self.group(role) for role in ("reranked", "history", "model")}
 
     def state(self, iteration: int) -> Arrays:
+        """Lists that `combine` left as they were are not stored twice."""
         group = self.group("state", iteration)
-        return group.store.keep("state", group.read, group.name)
+
+        def read() -> Arrays:
+            state = group.read()
+            if "neighbors" in state:
+                return state
+            stepped = self.group("step", iteration)
+            return (stepped.read(names=LISTS) if iteration else self.ranking.lists) | state
+
+        return group.store.keep("state", read, group.name)
+
+    def stored(self, iteration: int) -> list[Group]:
+        """What an iteration's state is read from."""
+        return [self.group(kind, iteration) for kind in ("state", "step")[: 1 + bool(iteration)]]
 
 
 def rerank(runner: Runner, work: Reranking, chunk: int) -> None:
@@ -78,9 +91,8 @@ def _climb_in_chunks(runner: Runner, work: Reranking, chunk: int) -> list[float]
         )
         cohesion = mean_cohesion(np.concatenate([measured[n] for n in range(len(parts))]))
         record.save({"cohesion": np.array([cohesion]), "clusters": clusters})
-        stepped.delete()
-        if iteration > 1:
-            work.group("state", iteration - 2).delete()
+        for group in work.stored(iteration - 2) if iteration > 1 else ():
+            group.delete()
         monitor.progress.cohesion = [*monitor.progress.cohesion[:iteration], cohesion]
         monitor.show_clusters(clusters)
         return cohesion
@@ -100,7 +112,7 @@ def _stored_cohesion(runner: Runner, work: Reranking) -> list[float]:
         if history and not improves(cohesion, history[-1], work.reranker.tolerance):
             break
         history.append(cohesion)
-    while history and not runner.is_whole(work.group("state", len(history) - 1)):
+    while history and not runner.is_whole(*work.stored(len(history) - 1)):
         history.pop()
     return history
 
@@ -111,13 +123,15 @@ def _step(rows: slice, work: Reranking, iteration: int) -> Arrays:
 
 
 def _combine(work: Reranking, iteration: int, stepped: Group) -> Array:
-    lists = work.ranking.lists
+    made_from = lists = work.ranking.lists
     if iteration:
-        state = work.reranker.combine(lists, work.state(iteration - 1), stepped.read())
+        made_from = stepped.read()
+        state = work.reranker.combine(lists, work.state(iteration - 1), made_from)
     else:
         state = work.reranker.begin(lists)
     group = work.group("state", iteration)
-    group.save(state)
+    are_kept = all(state[name] is made_from.get(name) for name in LISTS)
+    group.save({name: array for name, array in state.items() if not (are_kept and name in LISTS)})
     group.store.keep("state", lambda: state, group.name)
     return state["clusters"]
 
