@@ -47,11 +47,14 @@ def duplicates(snapshot: Snapshot, threshold: float | None) -> Arrays:
 def _links(snapshot: Snapshot, misfit: Misfit) -> Arrays:
     """The pairs that fit within the margin. No place of a list is tried twice."""
     groups = searching = np.arange(len(snapshot), dtype=np.int32)
-    found = []
+    found, tried = [], np.empty((len(snapshot), 0), np.int32)
     for places in slices(min(DEPTH, snapshot.generation.list_length), CANDIDATES + 1):
-        found.append(_fitting(_listed(snapshot, searching, places, groups), misfit))
+        lists = _lists(snapshot, searching, places)
+        found.append(_fitting(_listed(searching, lists, groups), misfit))
         groups = _merged(groups, take(found[-1], found[-1]["misfit"] <= 1))
-        strangers = _strangers(snapshot, searching, slice(places.stop), groups)
+        tried = np.hstack([tried, lists["neighbors"]])
+        strangers = sum(groups[others] != groups[searching] for others in tried.T)
+        tried = tried[strangers < CANDIDATES]
         searching, crowded = searching[strangers < CANDIDATES], searching[strangers == 0]
         if not len(searching):
             break
@@ -66,32 +69,24 @@ def _links(snapshot: Snapshot, misfit: Misfit) -> Arrays:
     return concatenate(found)
 
 
-def _lists(snapshot: Snapshot, items: Array, places: slice) -> Iterator[tuple[Array, Arrays]]:
-    """The ascending `items` in parts, each with those places of its lists."""
+def _lists(snapshot: Snapshot, items: Array, places: slice) -> Arrays:
+    """Those places of the lists of the ascending `items`."""
+    parts = []
     for part in np.split(items, np.flatnonzero(np.diff(items // LISTS_AT_ONCE)) + 1):
         rows = slice(int(part[0]), int(part[-1]) + 1)
         lists = snapshot.group("nearest").read(rows, places, names=LISTS)
-        yield part, take(lists, part - rows.start)
+        parts.append(take(lists, part - rows.start))
+    return concatenate(parts)
 
 
-def _strangers(snapshot: Snapshot, items: Array, places: slice, groups: Array) -> Array:
-    """For each item, how many of those places hold an item of another group."""
-    return np.concatenate(
-        [
-            (groups[lists["neighbors"]] != groups[part, None]).sum(axis=1)
-            for part, lists in _lists(snapshot, items, places)
-        ]
-    )
-
-
-def _listed(snapshot: Snapshot, items: Array, places: slice, groups: Array) -> Iterator[Arrays]:
-    """Each item, paired with those of other groups in those places of its list."""
-    for part, lists in _lists(snapshot, items, places):
-        outside = groups[lists["neighbors"]] != groups[part, None]
+def _listed(items: Array, lists: Arrays, groups: Array) -> Iterator[Arrays]:
+    """Each item, paired with those of other groups in its list."""
+    for part in slices(len(items), LISTS_AT_ONCE):
+        outside = groups[lists["neighbors"][part]] != groups[items[part], None]
         yield {
-            "item": part.repeat(outside.sum(axis=1)),
-            "other": lists["neighbors"][outside],
-            "distance": lists["distances"][outside],
+            "item": items[part].repeat(outside.sum(axis=1)),
+            "other": lists["neighbors"][part][outside],
+            "distance": lists["distances"][part][outside],
         }
 
 

@@ -67,7 +67,7 @@ def _of_outlines(snapshot: Snapshot) -> Misfit:
         alike = np.maximum(bulk[a], bulk[b]) <= BULK_RATIO * np.minimum(bulk[a], bulk[b])
         misfits = np.full(len(a), np.inf)
         if alike.any():
-            fixed, moved = outlines[a[alike]], outlines[b[alike]]
+            fixed, moved = (outlines[items[alike]].astype(np.float32) for items in (a, b))
             misfits[alike] = gaps(fixed, align(fixed, moved).outlines) / OUTLINE_GAP
         return misfits
 
