@@ -90,6 +90,6 @@ def _plain(value: object) -> object:
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     known = sorted(known)[:20_000]  # difflib is slow
     close = difflib.get_close_matches(name, known, n=1, cutoff=0.7)
-    choices = f"; choose from {', '.join(known)}" if 0 < len(known) <= 20 else ""
+    choices = f"; choose from {', '.join(known)}" if 0 < len(known) <= 30 else ""
     hint = f"; did you mean {close[0]}?" if close else choices
     return InputError(f"unknown {kind} {name!r}{hint}")

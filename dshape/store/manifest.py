@@ -94,7 +94,8 @@ def read_manifest(store: Store) -> Manifest | None:
         if WRITER in children:
             raise DamagedStore(f"{store.location} has lost its zarr.json; run into a new store")
         raise InputError(
-            f"{store.location} holds other files and is not a dshape store; name a new folder"
+            f"{store.location} holds other files and is not a dshape store; "
+            "name a store, or a new folder for `dshape run` to make one in"
         )
     try:
         if found["format"] > FORMAT:
