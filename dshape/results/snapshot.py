@@ -116,10 +116,10 @@ class Snapshot:
 
     def facts(self, positions: Array, names: Sequence[str] | None = None) -> Arrays:
         """Thumbnails and, for silhouettes, measures. Tables have none."""
-        return self._facts.read(positions, names)
+        return self.fact_rows.read(positions, names)
 
     @functools.cached_property
-    def _facts(self) -> SegmentRows:
+    def fact_rows(self) -> SegmentRows:
         return SegmentRows(self.store, self.generation.segments, "facts", self.items)
 
     @property

@@ -63,8 +63,8 @@ class FeatureTable:
     A random row costs milliseconds from Zarr, and nanoseconds from here.
     """
 
-    def __init__(self, rows: SegmentRows) -> None:
-        self._rows = rows
+    def __init__(self, rows: SegmentRows, names: Sequence[str] | None = None) -> None:
+        self._rows, self._names = rows, names
         self._members = _places_by_value(rows.chunk_of)
         self._missing = {chunk: threading.Lock() for chunk in self._members}
         self._allocating = threading.Lock()
@@ -90,7 +90,7 @@ class FeatureTable:
             return
         try:
             if chunk in self._missing:
-                found = self._rows.read(self._members[chunk])
+                found = self._rows.read(self._members[chunk], self._names)
                 with self._allocating:
                     self._table = self._table or _allocate(len(self._rows.chunk_of), found)
                 for name, array in found.items():

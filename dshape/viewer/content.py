@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dshape.arrays import Array, Arrays
+from dshape.arrays import Array
 from dshape.errors import InputError, UnusableImage
 from dshape.inputs.listing import item_name
 from dshape.inputs.segmentation_settings import Flag
@@ -25,7 +25,7 @@ from dshape.results.thumbnails import (
 )
 from dshape.stages.describing import describe_image, finish
 from dshape.stages.loose import pictures
-from dshape.store.segments import FeatureTable, SegmentRows
+from dshape.store.segments import FeatureTable
 
 ITEMS_PER_PAGE = 120
 CLUSTERS_PER_PAGE = 24
@@ -37,11 +37,6 @@ Record = dict[str, Any]
 
 class NotFound(InputError):
     """The collection has no such thing, or no longer has it."""
-
-
-class _OutlineRows(SegmentRows):
-    def read(self, positions: Array, names: Sequence[str] | None = None) -> Arrays:
-        return super().read(positions, ["outline"])
 
 
 class Content:
@@ -185,8 +180,7 @@ class Content:
     @functools.cached_property
     def _kept_outlines(self) -> FeatureTable:
         """Each neighbour lies in a chunk of its own, and from S3 that is a request."""
-        store, segments = self._snapshot.store, self._snapshot.generation.segments
-        return FeatureTable(_OutlineRows(store, segments, "facts", self._snapshot.items))
+        return FeatureTable(self._snapshot.fact_rows, ["outline"])
 
     @functools.cached_property
     def _searched(self) -> list[str]:
