@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta
 
 from dshape.arrays import Array, Arrays, count, slices
-from dshape.descriptors.image import Image, Silhouette
+from dshape.descriptors.image import Image, Silhouette, shared
 from dshape.descriptors.shape import outlines, series, warping
 from dshape.descriptors.view import View, run_bounds
 
@@ -30,7 +30,7 @@ class ElasticView(View):
 
     compare_only: ClassVar[tuple[str, ...]] = ("stretch_cost",)
     pair_seconds: ClassVar[float] = 9e-7
-    image_seconds: ClassVar[float] = 3e-4
+    image_seconds: ClassVar[float] = 1.2e-4
 
     def series(self, silhouette: Silhouette) -> Array:
         """uint8 (channels, 64), laid out as `warping` says."""
@@ -90,13 +90,18 @@ class Closed(ElasticView):
         return series.heights(outlines.spread(outline, self.spreading))
 
 
+@shared
+def _spread(silhouette: Silhouette, spreading: float) -> Array:
+    return outlines.spread(outlines.trace(silhouette), spreading)
+
+
 class Inner(ElasticView):
     """Inner-distance shape contexts, which change little when limbs move."""
 
     spreading: Spreading = 2.0
 
     def series(self, silhouette: Silhouette) -> Array:
-        return series.inner_contexts(outlines.spread(outlines.trace(silhouette), self.spreading))
+        return series.inner_contexts(_spread(silhouette, self.spreading))
 
 
 class Region(ElasticView):
@@ -105,5 +110,5 @@ class Region(ElasticView):
     spreading: Spreading = 2.0
 
     def series(self, silhouette: Silhouette) -> Array:
-        outline = outlines.spread(outlines.trace(silhouette), self.spreading)
+        outline = _spread(silhouette, self.spreading)
         return series.region_contexts(outline, *outlines.region(silhouette))
