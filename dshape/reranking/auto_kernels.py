@@ -88,7 +88,7 @@ def _hop(
     count = np.uint64(0)
     for place in range(len(nodes)):
         node, mass, later = nodes[place], masses[place], nodes[ahead(place, len(nodes))]
-        for line in range(3):  # A loop of the right length would cost more than it saves.
+        for line in range(3):  # They hold all the links of most nodes.
             prefetch(links, offsets[later] + line * CACHE_LINE)
             prefetch(weights, offsets[later] + line * CACHE_LINE)
         for link in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
@@ -127,8 +127,8 @@ def walk(
 
     The product of two profiles is the mass that a walk of four hops brings from one to the other.
     The columns of `candidates` from `known` on are filled with other items that the walk favours,
-    as far as there are any. Where all rows have the same columns, `column_of` gives each item's, or
-    -1, instead. `lengths` are those of all profiles; the items' own are returned.
+    as far as there are any. A tile has no `candidates`: `column_of` gives each item's column, or
+    -1. `lengths` are those of all profiles; the items' own are returned.
     """
     spread = np.zeros(len(offsets), np.float32)
     masses = np.empty(len(offsets), np.float32)
@@ -170,12 +170,16 @@ def walk(
             for place in range(unlisted):
                 candidates[row, known + place] = item_at[second[place]]
 
-        for place in range(count if len(column_of) else candidates.shape[1]):
-            other = item_at[third[place]] if len(column_of) else candidates[row, place]
-            column = column_of[other] if len(column_of) else place
-            if other >= 0 and column >= 0 and spread[node_of[other]] > 0:
+        for column in range(candidates.shape[1]):
+            other = candidates[row, column]
+            if other >= 0 and spread[node_of[other]] > 0:
                 mass = _arriving(offsets, links, weights, spread, node_of[other])
                 cosines[row, column] = mass / (own_lengths[row] * lengths[other])
+        for place in range(count if len(column_of) else 0):
+            other = item_at[third[place]]
+            if column_of[other] >= 0:
+                mass = _arriving(offsets, links, weights, spread, third[place])
+                cosines[row, column_of[other]] = mass / (own_lengths[row] * lengths[other])
         for place in range(count):
             spread[third[place]] = 0
     return own_lengths
