@@ -1,5 +1,6 @@
 """Scores a collection against labels, before and after re-ranking."""
 
+import copy
 import logging
 import os
 from collections.abc import Mapping
@@ -53,8 +54,9 @@ def labels_of(snapshot: Snapshot, source: LabelSource) -> Labels:
 def evaluate(snapshot: Snapshot, source: LabelSource, cutoff: int | None) -> Evaluation:
     labels = labels_of(snapshot, source)
     kinds = [True, False] if snapshot.has("reranked") else [True]
-    scorers = [Scorer(labels.classes, cutoff) for _ in kinds]
-    queries = scorers[0].queries
+    blank = Scorer(labels.classes, cutoff)
+    scorers = [copy.deepcopy(blank) for _ in kinds]
+    queries = blank.queries
     if len(snapshot) > EVERY_QUERY_ITEMS:
         wanted = int(np.clip(SAMPLE_PAIRS // len(snapshot), 500, 5000))
         by_content = np.argsort(snapshot.items["key"][queries], kind="stable")
@@ -63,7 +65,7 @@ def evaluate(snapshot: Snapshot, source: LabelSource, cutoff: int | None) -> Eva
 
     def judged(rows: Array, lists: Arrays, tile: Array) -> Arrays:
         rankings = whole_rankings(lists, tile, numbering.numbers, numbering.positions)
-        return {"ranks": scorers[0].right_ranks(rows, rankings)}
+        return {"ranks": blank.right_ranks(rows, rankings)}
 
     for rows, found in through_matrix(snapshot, queries, kinds, judged):
         for scorer, right in zip(scorers, found, strict=True):
@@ -71,7 +73,7 @@ def evaluate(snapshot: Snapshot, source: LabelSource, cutoff: int | None) -> Eva
     return Evaluation(
         items=len(snapshot),
         labelled=sum(label is not None for label in labels.classes),
-        sampled=len(queries) < len(scorers[0].queries),
+        sampled=len(queries) < len(blank.queries),
         unmatched=labels.unmatched,
         raw=scorers[0].scores(),
         reranked=scorers[-1].scores(),
