@@ -150,7 +150,7 @@ class DistOpt(Reranker):
         past = state["past_clusters"]
         is_used = np.zeros(len(past), bool)
         is_used[past[i]] = True
-        near = np.flatnonzero(is_used[past].any(axis=1)[j])
+        near = np.flatnonzero(is_used[past].any(axis=1).take(j))
         rescaled = np.array(tile, np.float32)
         rescaled[:, near] = self._shrunk(state, i[:, None], j[None, near], tile[:, near])
         return rescaled
