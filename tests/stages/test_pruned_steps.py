@@ -83,6 +83,17 @@ def test_a_walk_compares_no_pair_twice_and_ignores_its_company(seed):
     np.testing.assert_array_equal(together, alone)
 
 
+def test_a_glance_ignores_its_company(monkeypatch):
+    random = np.random.default_rng(0)
+    matrix = tied_matrix(random, 300)
+    lists, owners = random_lists(random, matrix, 4), np.arange(40)
+    walker, eligible = Walker(link(lists), lambda i, j: matrix[i, j]), np.arange(300) % 2 == 0
+    together = walker.glance(owners, lists[owners], eligible)
+    monkeypatch.setattr("dshape.stages.pruned.walk.BATCH_CELLS", 256)  # a row in each batch
+    np.testing.assert_array_equal(walker.glance(owners, lists[owners], eligible), together)
+    assert (together < lists[owners]).any()
+
+
 def test_a_patient_walk_is_exact():
     random = np.random.default_rng(0)
     matrix = tied_matrix(random, 200)

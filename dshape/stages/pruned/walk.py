@@ -75,12 +75,13 @@ class Walker:
 
     def glance(self, owners: Array, known: Array, eligible: Array) -> Array:
         """One step, in which only the `eligible` items are compared."""
-        found = []
+        lists = []
         for batch in slices(len(owners), BATCH_CELLS // (8 * STEP)):
             ballots = self._ballots(owners[batch], known[batch], VOTERS)
             ballots[~eligible[ballots.astype(np.uint32).view(np.int32)]] = NOTHING
-            found.append(compared(owners[batch], _elected(ballots, STEP), self._distance))
-        return best([known, np.vstack(found)], known.shape[1])
+            found = compared(owners[batch], _elected(ballots, STEP), self._distance)
+            lists.append(best([known[batch], found], known.shape[1]))
+        return np.vstack(lists)
 
     def _walk(self, owners: Array, known: Array, patience: int, kept: int) -> Array:
         lists = np.empty((len(owners), kept), np.uint64)
