@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dshape.arrays import Array
+from dshape.arrays import Array, read_only
 
 STEPS = 4
 """Starts that are tried between two points. Whole points alone leave up to 1.4° of rotation."""
@@ -34,9 +34,12 @@ def align(fixed: Array, moved: Array) -> Alignment:
     pairs, length = np.arange(len(points)), points.shape[1]
     # Mirroring reverses the direction of travel, so the order is reversed with it.
     both = np.stack([points, -points[:, ::-1].conj()], axis=1)
-    products = np.fft.fftshift(np.fft.fft(target)[:, None] * np.fft.fft(both).conj(), axes=2)
-    padded = np.pad(products, [(0, 0), (0, 0), ((STEPS - 1) * length // 2,) * 2])
-    correlations = np.fft.ifft(np.fft.ifftshift(padded, axes=2))
+    # With a norm, numpy transforms in single precision, and several rows at once.
+    spectra = [np.fft.fft(outlines, norm="forward") for outlines in (target[:, None], both)]
+    products, half = spectra[0] * spectra[1].conj(), length // 2
+    padded = np.zeros((len(points), 2, STEPS * length), np.complex64)
+    padded[..., :half], padded[..., -half:] = products[..., :half], products[..., half:]
+    correlations = np.fft.ifft(padded, out=padded)
     fits = np.abs(correlations) * np.array([[1], [1 - MIRROR_MARGIN]], np.float32)
     mirrored, step = np.divmod(fits.reshape(len(points), -1).argmax(axis=1), STEPS * length)
     angles = np.angle(correlations[pairs, mirrored, step])
@@ -49,20 +52,14 @@ def align(fixed: Array, moved: Array) -> Alignment:
 
 def gaps(fixed: Array, aligned: Array) -> Array:
     """The root mean square distance of each outline from the other, as a share of the radius."""
-    a, b = _complex(fixed), _complex(aligned)
-    squares = (_away(a, b) ** 2 + _away(b, a) ** 2).mean(axis=1) / 2
-    return np.asarray(np.sqrt(squares / (np.abs(a) ** 2).mean(axis=1)))
+    from dshape.results.alignment_kernels import squares_away  # The viewer starts without numba.
 
-
-def _away(points: Array, outline: Array) -> Array:
-    edges = np.roll(outline, -1, axis=1) - outline
-    inverses = edges.conj() / np.maximum(np.abs(edges) ** 2, 1e-12)
-    nearest = np.full(points.shape, np.inf, np.float32)
-    for slip in range(-SLIP, SLIP):
-        offsets = points - np.roll(outline, -slip, axis=1)
-        along = (offsets * np.roll(inverses, -slip, axis=1)).real.clip(0, 1)
-        np.minimum(nearest, np.abs(offsets - along * np.roll(edges, -slip, axis=1)), out=nearest)
-    return nearest
+    a, b = (read_only(outlines.transpose(0, 2, 1), np.float32) for outlines in (fixed, aligned))
+    squares = sum(
+        squares_away(points, read_only(np.dstack([other[..., -SLIP:], other, other[..., :SLIP]])))
+        for points, other in ((a, b), (b, a))
+    )
+    return np.asarray(np.sqrt(np.sum(squares, axis=1) / 2 / (a**2).sum(axis=(1, 2))))
 
 
 def _complex(outlines: Array) -> Array:
