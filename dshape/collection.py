@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dshape.errors import DamagedStore
@@ -12,7 +12,7 @@ from dshape.results import evaluation, export, search
 from dshape.results.evaluation import Evaluation, LabelSource
 from dshape.results.snapshot import Snapshot, current_generation
 from dshape.results.status import status_of
-from dshape.stages.loose import Input
+from dshape.stages.given import Input, as_many
 
 if TYPE_CHECKING:
     import dask.array
@@ -78,11 +78,10 @@ class Collection:
         """
         from dshape.results.frame import as_frame
 
-        if isinstance(images, Iterator):
-            images = list(images)  # A writer may make `read` go through them twice.
+        given = as_many(images, self._snapshot.job)  # once, though a writer may make `read` repeat
 
         def frame(snapshot: Snapshot) -> "pandas.DataFrame":
-            answers = search.search(snapshot, images, k, raw)
+            answers = search.search(snapshot, given, k, raw)
             return as_frame(snapshot, answers, evaluation.labels_of(snapshot, labels))
 
         return self.read(frame)

@@ -43,6 +43,8 @@ def is_remote(location: str | os.PathLike[str]) -> bool:
 
 def absolute(location: str | os.PathLike[str]) -> str:
     """The spelling that means the same place from any working directory."""
+    if not isinstance(location, str | os.PathLike):
+        raise InputError(f"a location is one path or s3:// URL, not a {type(location).__name__}")
     text = os.fspath(location)
     if not text:
         raise InputError("the location is empty: give a path or an s3:// URL")

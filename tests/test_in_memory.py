@@ -89,5 +89,20 @@ def test_rerank_needs_little_more_memory_than_it_returns():
 
 def test_vectors_of_unequal_lengths_are_refused():
     a, b = (dshape.describe(np.eye(size), "vectors") for size in (3, 4))
-    with pytest.raises(dshape.InputError, match="3 numbers cannot be compared with vectors of 4"):
+    with pytest.raises(dshape.InputError, match="3 numbers cannot be compared with rows of 4"):
         dshape.pairwise(a, b)
+
+
+def test_an_empty_selection_has_an_empty_matrix(masks):
+    features = dshape.describe(masks[:3])
+    assert dshape.pairwise(features[:0]).shape == (0, 0)
+    assert dshape.pairwise(features, features[:0]).shape == (3, 0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"descriptor": "precomputed"}, "dshape.rerank"), ({"names": "a.txt"}, "dshape.run")],
+)
+def test_describe_refuses_what_it_would_ignore(settings, message):
+    with pytest.raises(dshape.InputError, match=message):
+        dshape.describe(np.ones((3, 2)), **{"descriptor": "vectors"} | settings)

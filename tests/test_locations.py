@@ -28,6 +28,8 @@ def test_paths_become_absolute(tmp_path, monkeypatch):
     assert absolute("~/masks") == str(tmp_path / "home" / "masks")
     assert absolute("~lock.png") == str(tmp_path / "~lock.png")
     assert not is_remote(tmp_path)
+    with pytest.raises(InputError, match="one path"):
+        absolute(["a.png", "b.png"])
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,6 @@ def _draw_gains(snapshot: Snapshot, path: Path) -> None:
     rows = []
     for name in (snapshot.names[position] for position in chosen):
         for when, raw in (("before", True), ("after", False)):
-            answer = search(snapshot, name, PER_KIND, raw)[0]
+            answer = search(snapshot, [name], PER_KIND, raw)[0]
             rows.append(Row(f"{name}, {when} re-ranking", answer))
     drawing.save(result_sheet(snapshot, rows, classes), path)

@@ -75,7 +75,7 @@ def check_lengths(length: int, *others: int) -> None:
     for other in others:
         if other != length:
             raise InputError(
-                f"vectors of {length} numbers cannot be compared with vectors of {other}; "
+                f"rows of {length} numbers cannot be compared with rows of {other}; "
                 "make them all in the same way"
             )
 

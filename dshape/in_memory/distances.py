@@ -27,7 +27,9 @@ def pairwise(a: Features, b: Features | None = None) -> Array:
     """
     if not (isinstance(a, Features) and (b is None or isinstance(b, Features))):
         raise InputError("pairwise takes what dshape.describe returns")
-    recipe = a.job.recipe
+    recipe, shape = a.job.recipe, (len(a), len(a if b is None else b))
+    if 0 in shape:
+        return np.empty(shape, np.float32)
     if b is None:
         dense = _square(a, a.statistics)
         if recipe.refinement is None:

@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dshape.arrays import Array, Arrays, take
+from dshape.errors import InputError
 from dshape.fingerprint import row_hashes
 from dshape.job.job import Job, resolve
-from dshape.job.options import DEFAULT_DESCRIPTOR
+from dshape.job.options import DEFAULT_DESCRIPTOR, Resources
+from dshape.settings import names_of
 from dshape.stages.corpus import Numbering, numbers_by_content
 from dshape.stages.fit import sample_positions
-from dshape.stages.loose import Input, as_many, describe_loose
+from dshape.stages.given import Input, as_many
+from dshape.stages.loose import describe_loose
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,4 +57,8 @@ def describe(
 ) -> Features:
     """Features of paths or arrays; or of a folder, glob or zip; or of vectors, an item a row."""
     job, _ = resolve({"descriptor": descriptor, "rerank": "none"} | settings)
+    if job.reads_matrix:
+        raise InputError("a distance matrix needs no describing; pass it to dshape.rerank")
+    for name in settings.keys() & {"names", *names_of(Resources)}:
+        raise InputError(f"{name} is a setting of dshape.run, and not of describe")
     return Features(*describe_loose(job, as_many(images, job)), job)

@@ -131,5 +131,12 @@ def distance_rows(matrix: Numbers, rows: slice, typical: float, what: str) -> Ar
     return block
 
 
+def without_negatives(rows: Array) -> Array:
+    """Outside queries' distances, of which rounding may have left some just below zero."""
+    if rows.size and rows.min() < -NOISE * np.median(np.abs(rows, dtype=float)):
+        raise InputError(f"a query has {rows.min():g} in its row: a distance cannot be negative")
+    return np.maximum(rows, 0)
+
+
 def _place(row: int, column: int) -> str:
     return f"row {row}, column {column} (counting from 0)"

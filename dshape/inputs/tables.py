@@ -45,7 +45,7 @@ def open_table(
         typical=numbers.typical_distance(values, location) if kind == "precomputed" else 0.0,
         list_file=existing_file(absolute(names)) if names else None,
         titles=titles,
-        order=_order(titles, columns, location),
+        order=column_order(titles, columns, location),
     )
     table.rows(slice(0, 1))
     table.given_names()
@@ -127,7 +127,7 @@ def _open(file: File, kind: Kind, is_zarr: bool) -> _Content:
     return _Content(*sheet)
 
 
-def _order(titles: Sequence[str], columns: Sequence[str], location: str) -> list[int] | None:
+def column_order(titles: Sequence[str], columns: Sequence[str], location: str) -> list[int] | None:
     """Columns are taken as they stand, unless their titles say otherwise."""
     places = {title: place for place, title in enumerate(titles)}
     if all(places.get(title, place) == place for place, title in enumerate(columns)):

@@ -44,6 +44,10 @@ class Job:
         return self.options.descriptor in TABLE_DESCRIPTORS
 
     @property
+    def reads_matrix(self) -> bool:
+        return self.options.descriptor == "precomputed"
+
+    @property
     def describer(self) -> str:
         """A fingerprint of what features depend on."""
         views = {

@@ -4,7 +4,7 @@ import collections
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ from dshape.locations import is_remote
 from dshape.results.placing import place
 from dshape.results.rankings import ranked
 from dshape.results.snapshot import Snapshot
-from dshape.stages.loose import Input, as_many, describe_loose, numbered, pictures
+from dshape.stages.given import Input
+from dshape.stages.loose import describe_loose, numbered, pictures
 
 
 class Answer(NamedTuple):
@@ -32,11 +33,10 @@ class Answer(NamedTuple):
     """Opens an outside query again, to show it."""
 
 
-def search(snapshot: Snapshot, queries: Input | Iterable[Input], k: int, raw: bool) -> list[Answer]:
+def search(snapshot: Snapshot, given: list[Input] | Array, k: int, raw: bool) -> list[Answer]:
     """A path is read as a file if there is one, and otherwise is taken for a stored name."""
-    if k < 1:
-        raise InputError(f"k is {k}, and must be at least 1")
-    given = as_many(queries, snapshot.job)
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise InputError(f"k is {k!r}, and must be a whole number from 1")
     if isinstance(given, np.ndarray):
         return _of_outsiders(snapshot, given, 0, k, raw) if len(given) else []
     members = [_member(snapshot, query) for query in given]

@@ -1,10 +1,9 @@
 """Describes images that are not a store's: queries, and the input of `dshape.describe`."""
 
 import itertools
-import numbers
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,26 +11,12 @@ from dshape.arrays import Array, Arrays
 from dshape.errors import InputError, UnusableImage
 from dshape.inputs.image_files import OneImageSource
 from dshape.inputs.images import ImageFile, Picture, decode, from_pixels
+from dshape.inputs.numbers import without_negatives
 from dshape.inputs.sources import open_source
 from dshape.inputs.tables import open_table
 from dshape.job.job import Job
 from dshape.stages.describing import describe_image, finish, table_features
-
-Input: TypeAlias = str | os.PathLike[str] | bytes | Array
-"""A file, or a folder, glob or zip of them; a file's content; pixels; or a vector."""
-
-
-def as_many(inputs: Input | Iterable[Input], job: Job) -> list[Any] | Array:
-    """One input or many. An array is a stack unless it has the shape of one image or vector."""
-    if isinstance(inputs, str | os.PathLike | bytes) or hasattr(inputs, "getbands"):
-        return [inputs]
-    if isinstance(inputs, np.ndarray) and inputs.dtype.kind in "biuf":
-        is_image = inputs.ndim <= 2 or (inputs.ndim == 3 and inputs.shape[2] <= 4)
-        return [inputs] if (inputs.ndim <= 1 if job.reads_table else is_image) else inputs
-    if not isinstance(inputs, Iterable):
-        raise InputError(f"{inputs!r} is no image or vector; give a row's name as text")
-    listed = list(inputs)
-    return [np.array(listed)] if listed and isinstance(listed[0], numbers.Real) else listed
+from dshape.stages.given import Input
 
 
 def describe_loose(
@@ -76,9 +61,8 @@ def pictures(job: Job, inputs: Iterable[tuple[str, Input]]) -> Iterator[tuple[st
 def _decoded(job: Job, content: Any) -> ImageFile:
     if isinstance(content, UnusableImage):
         raise content
-    is_outline = getattr(content, "shape", ())[1:] == (2,)
-    if isinstance(content, bytes) or is_outline:
-        return decode(np.asarray(content) if is_outline else content, job.segmentation)
+    if isinstance(content, bytes) or getattr(content, "shape", ())[1:] == (2,):
+        return decode(content, job.segmentation)
     return from_pixels(content, job.segmentation)
 
 
@@ -106,6 +90,10 @@ def _describe_vectors(
         raise InputError("give one or more vectors, all of the same length")
     names = list(itertools.chain.from_iterable(some for some, _ in tables))
     vectors = np.concatenate([rows for _, rows in tables])
+    if vectors.dtype.kind not in "biuf":
+        raise InputError(f"a vector holds real numbers, not {vectors.dtype} values")
+    if job.reads_matrix:
+        vectors = without_negatives(vectors)
     return names, table_features(job, vectors, np.arange(len(names)))
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas
 import pytest
 
 import dshape
@@ -65,18 +66,66 @@ def test_threads_and_blocks_leave_a_querys_answer_alone(run, tmp_path, monkeypat
     assert collection.query(outside[:0]).empty
 
 
+def test_other_libraries_arrays_are_read_for_their_values(run, tmp_path):
+    table = pandas.DataFrame(clustered_vectors(30), columns=list("abcdef"))
+    table.to_csv(tmp_path / "vectors.csv", index=False)
+    collection = run(tmp_path / "vectors.csv", tmp_path / "store", descriptor="vectors")
+    two, names = table[7:9], collection.dataset.name
+
+    def nearest(query):
+        return collection.query(query, k=1).name.tolist()
+
+    untitled, backwards = pandas.DataFrame(two.to_numpy()), two.iloc[:, ::-1]
+    rows = [row for _, row in backwards.iterrows()]
+    for query in (two, untitled, backwards, two.astype("Float64"), rows, names[7:9]):
+        assert nearest(query) == ["7", "8"]
+    assert nearest(rows[0]) == nearest(names[7]) == nearest(tuple(two.iloc[0])) == ["7"]
+    assert len(dshape.describe(untitled, "vectors")) == 2
+    for query in (two.assign(a="x"), two.assign(f="x"), [1, [2, 3]], np.ones(6, complex)):
+        with pytest.raises(dshape.InputError, match="numbers"):
+            nearest(query)
+
+
+def test_outlines_come_stacked_or_as_opencv_gives_them(collection):
+    outlines = (100 * collection.dataset.outline[:2]).round()
+    expected = collection.query(list(outlines.to_numpy()))
+    contours = outlines.to_numpy().astype(np.int32)[:, :, None]
+
+    assert expected["query"].unique().tolist() == ["0", "1"]
+    for query in (outlines, contours, tuple(contours)):
+        assert collection.query(query).equals(expected)
+    assert collection.query(contours[0]).equals(expected[:10])
+
+
+def test_an_open_file_is_a_query(collection, shapes):
+    with (shapes / "kind2/0006.png").open("rb") as file:
+        assert collection.query(file).name[0] == "kind2/0006.png"
+
+
+@pytest.mark.parametrize("k", [0, 2.0, None])
+def test_k_is_a_count(collection, k):
+    with pytest.raises(dshape.InputError, match="whole number"):
+        collection.query("kind2/0006.png", k)
+
+
 def test_a_row_of_distances_is_a_query_of_a_matrix(run, tmp_path):
     matrix = dshape.pairwise(dshape.describe(clustered_vectors(31), "vectors"))
     source = saved(tmp_path / "matrix.npy", matrix[:30, :30])
-    found = run(source, tmp_path / "store", descriptor="precomputed").query(
-        matrix[30, :30], raw=True
-    )
+    collection = run(source, tmp_path / "store", descriptor="precomputed")
+    found = collection.query(matrix[30, :30], raw=True)
     assert found.name.tolist() == list(map(str, matrix[30, :30].argsort()[:10]))
+    assert collection.query(matrix[4, :30] - 1e-4, raw=True).distance[0] == 0
+    with pytest.raises(dshape.InputError, match="cannot be negative"):
+        collection.query(matrix[30, :30] - 3)
 
 
 @pytest.mark.parametrize(
     ("query", "message"),
-    [("nothing.png", "neither a file nor an item"), (np.zeros((5, 5)), "cannot use 0")],
+    [
+        ("nothing.png", "neither a file nor an item"),
+        (np.zeros((5, 5)), "cannot use 0"),
+        (1e200 * np.eye(3, 2), "below 1e15"),
+    ],
 )
 def test_a_bad_query_is_named(collection, query, message):
     with pytest.raises(dshape.InputError, match=message):

@@ -62,8 +62,8 @@ def from_foreground(foreground: Foreground, pixels: Pixels, settings: Segmentati
 def from_points(points: Array) -> Found:
     """The same silhouette whatever the direction, the start and any repeated points."""
     points = np.asarray(points, np.float64)
-    if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
-        raise UnusableImage("an outline needs a finite x and y for each point")
+    if points.ndim != 2 or points.shape[1] != 2 or not (np.abs(points) < 1e15).all():
+        raise UnusableImage("an outline needs a finite x and y, below 1e15, for each point")
     if len(points) < 3 or not np.ptp(points, axis=0).all():
         raise UnusableImage("the outline encloses nothing")
     low, high = points.min(axis=0), points.max(axis=0)
