@@ -52,7 +52,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         compiling = started.data["dispatcher"]
-        if compiling.py_func.__module__.startswith("dshape.") and not self.has_spoken:
+        if str(compiling.py_func.__module__).startswith("dshape.") and not self.has_spoken:
             self.has_spoken = True
             is_kept = compiling.stats.cache_path is not None
             logging.getLogger("dshape").info(

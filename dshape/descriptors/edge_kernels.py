@@ -82,7 +82,8 @@ def _differentiate(grey: Array, taps: Array, lines: Array, dx: Array, dy: Array)
             shifted, weight = padded[tap:], taps[tap]
             for x in range(width + 2):
                 below[x] += weight * shifted[x]
-        xs, ys = dx[y - 2], dy[y - 2]  # Indexed as whole planes, they would not be vectorised.
+        # Indexed as whole planes, they would not be vectorised.
+        xs, ys = dx[max(y - 2, 0)], dy[max(y - 2, 0)]
         for x in range(width if y >= 2 else 0):
             falling, rising = below[x + 2] - above[x], above[x + 2] - below[x]
             xs[x] = side * (falling + rising) + middle * (level[x + 2] - level[x])

@@ -9,12 +9,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from dshape.arrays import Array
 from dshape.jit import inline, kernel
+from dshape.simd import LANES, intrinsic
 
-LANES = 64
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -23,7 +22,7 @@ def _load(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -
     return builder.load(builder.bitcast(builder.gep(data, [start]), _FLOATS.as_pointer()), align=4)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _not_above(_: Any, values: Any, start: Any, bounds: Any, bounds_start: Any) -> Any:
     """A bit for each of 64 values, set where it is at most its bound."""
 
