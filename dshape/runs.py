@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from distributed import Client, KilledWorker
 
 from dshape import terminal
@@ -19,6 +20,7 @@ from dshape.locations import absolute, is_same
 from dshape.results.snapshot import current_generation
 from dshape.settings import names_of
 from dshape.stages import listing
+from dshape.stages.additions import after_add
 from dshape.stages.describe import Reader
 from dshape.stages.monitor import Listener
 from dshape.stages.projection import Projection
@@ -113,18 +115,14 @@ def add(
 ) -> Collection:
     """Add the images of `source`, computing only what is new. `settings` say where to compute."""
     opened, work, where = _reopen(store, trust, settings)
-    if work.options.descriptor == "precomputed":
+    if work.reads_matrix:
         raise InputError("a distance matrix cannot grow; run again with the larger matrix")
     with _reporting(progress) as draw:
         reader = Reader.open(work, _as_known(source, current_generation(opened)), named=False)
-        pieces, location = reader.pieces(), reader.source.location
+        pieces = reader.pieces()
 
         def change(store: Store, _: Generation | None) -> listing.Origins:
-            last = current_generation(store)
-            named = (
-                listing.numbered_on(store, last, location, pieces) if work.reads_table else pieces
-            )
-            return listing.after_add(store, last, location, named)
+            return after_add(store, current_generation(store), reader, pieces)
 
         Writer(opened, work, where, client, draw).write(change, Intake(reader, pieces, False))
     return Collection(opened.location, job=work)
@@ -141,9 +139,10 @@ def remove(
 ) -> Collection:
     """Take items out of the collection. Later runs leave them out too."""
     opened, work, where = _reopen(store, trust, settings)
+    given = np.asarray(names).tolist() if hasattr(names, "__array__") else names
+    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
 
     def change(store: Store, _: Generation | None) -> listing.Origins:
-        listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
         return listing.after_remove(store, current_generation(store), list(map(str, listed)))
 
     with _reporting(progress) as draw:

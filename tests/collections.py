@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from dshape.demo import KINDS, draw
+from dshape.fingerprint import row_hashes
 
 
 def write_shapes(folder, count, first=0, kinds=4):
@@ -24,6 +25,12 @@ def clustered_vectors(count, seed=0, dimensions=6, size=10):
     centres = random.normal(size=(count // size + 1, dimensions))
     noise = random.normal(scale=0.45, size=(count, dimensions))
     return (centres[random.permutation(count) // size] + noise).astype(np.float32)
+
+
+def exact_order(vectors, matrix):
+    """Each item, and then the others from the nearest. Ties go to the lower hash."""
+    keys = np.broadcast_to(row_hashes({"vector": np.float32(vectors)}), matrix.shape)
+    return np.lexsort((keys, matrix - np.eye(len(matrix))))
 
 
 def saved(path, array):

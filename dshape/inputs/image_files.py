@@ -1,6 +1,7 @@
 """Image files as sources: a folder or bucket prefix, one zip, or one image."""
 
 import functools
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -102,6 +103,10 @@ class ZipSource:
 class OneImageSource:
     location: str
     name: str
+
+    @property
+    def root(self) -> str:
+        return os.path.dirname(self.location)  # noqa: PTH120  # pathlib would spoil a URL
 
     def entries(self) -> list[Entry]:
         return [Entry(self.name, _file(self.location).stamp)]

@@ -40,6 +40,8 @@ class OutlineSource:
     def location(self) -> str:
         return self.file.location
 
+    root = location
+
     def entries(self) -> list[Entry]:
         outlines = _outlines(self.file)
         stamp = xxhash.xxh3_64_hexdigest

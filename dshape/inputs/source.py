@@ -21,6 +21,10 @@ class Source(Protocol):
     def location(self) -> str:
         """Absolute: it opens the same source from any working directory."""
 
+    @property
+    def root(self) -> str:
+        """The folder or file from which the names lead on."""
+
     def entries(self) -> list[Entry]:
         """Sorted by name."""
 

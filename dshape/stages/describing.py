@@ -140,8 +140,7 @@ def table_features(job: Job, values: Array, rows: Array) -> Arrays:
     if not np.isfinite(values).all():
         raise InputError("the numbers include NaN or infinity")
     (term,) = job.recipe.terms
-    is_matrix = job.options.descriptor == "precomputed"
-    return term.tag({"row": values, "column": rows} if is_matrix else {"vector": values})
+    return term.tag({"row": values, "column": rows} if job.reads_matrix else {"vector": values})
 
 
 def settled_outcomes(rows: int, verdicts: Mapping[int, Verdict]) -> Arrays:

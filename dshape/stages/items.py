@@ -7,6 +7,7 @@ import numpy as np
 
 from dshape.arrays import Array, Arrays, concatenate, take
 from dshape.errors import InputError
+from dshape.job.job import Job
 from dshape.stages.corpus import numbers_by_content
 from dshape.stages.describing import State
 from dshape.stages.inventory import Shelf
@@ -25,9 +26,7 @@ class Items:
     """Whether none of the last generation's content is left."""
 
 
-def settle_items(
-    shelves: Sequence[Shelf], last: Arrays | None, next_id: int, by_row: bool
-) -> Items:
+def settle_items(shelves: Sequence[Shelf], last: Arrays | None, next_id: int, job: Job) -> Items:
     """Survivors keep their order and come first, so that what is known of them can be reused."""
     pieces = concatenate(
         [
@@ -57,11 +56,10 @@ def settle_items(
     ids[fresh] = next_id + np.arange(len(fresh))
 
     # A table's items stay in the order of its rows, which are how its users refer to them.
-    order = np.arange(count) if by_row else np.argsort(np.where(old < 0, 2**62, old), kind="stable")
+    order = np.argsort(np.where((old < 0) | job.reads_table, 2**62, old), kind="stable")
     items, old = take(items | {"id": ids}, order), old[order]
-    items["number"] = (
-        np.arange(count, dtype=np.int32) if by_row else numbers_by_content(items["key"])
-    )
+    # The content of a matrix's row depends on the order of the others, and so is no better.
+    items["number"] = numbers_by_content(np.arange(count) if job.reads_matrix else items["key"])
     all_replaced = last is not None and not np.isin(last["digest"], items["digest"]).any()
     return Items(items, skipped, _reusable(old, items, last), next_id + len(fresh), all_replaced)
 

@@ -1,4 +1,4 @@
-"""How `run`, `add` and `remove` change the origins of a collection."""
+"""How `run` and `remove` change the origins of a collection."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -8,7 +8,7 @@ import numpy as np
 from dshape.errors import DamagedStore, InputError
 from dshape.inputs.listing import typed_name
 from dshape.job.layers import unknown
-from dshape.stages.pieces import Piece, load_pieces, nested, save_pieces
+from dshape.stages.pieces import Piece, are_numbered_rows, load_pieces, nested, save_pieces
 from dshape.store.group import Group
 from dshape.store.manifest import Generation, Origin
 from dshape.store.store import Store
@@ -49,15 +49,22 @@ def after_run(
                 f"{source}; pass --replace to repair it and drop any that have"
             ) from None
         return (Origin(source, listing, main.removed), *added)
+    if main.removed and listing != main.listing and are_numbered_rows(pieces):
+        if not replace:
+            raise InputError(
+                f"{source} has changed, so the numbers of its removed rows may now mean others; "
+                "pass --replace to take in all its rows"
+            )
+        main = Origin(source, listing)
     listed = {piece.name for piece in pieces}
-    gone = [name for name in held if name not in listed and listed.isdisjoint(_wholes(name))]
+    gone = [name for name in held if name not in listed and listed.isdisjoint(wholes(name))]
     if gone and not replace:
         raise InputError(
-            f"{len(gone):,} of the collection's files, such as {gone[0]}, are no longer in "
+            f"{len(gone):,} of the collection's items, such as {gone[0]}, are no longer in "
             f"{source}; pass --replace to drop them"
         )
     # What `add` took from this very source is in its new listing, and needs no origin of its own.
-    back = (whole for name in held for whole in _wholes(name))
+    back = (whole for name in held for whole in wholes(name))
     removed = main.removed if others == added else main.removed.difference(back)
     return (Origin(source, listing, removed), *others)
 
@@ -68,33 +75,9 @@ def _names_from(store: Store, last: Generation, source: str) -> list[str]:
     return list(items["name"][is_from_source[items["origin"]]].tolist())
 
 
-def _wholes(name: str) -> list[str]:
+def wholes(name: str) -> list[str]:
     """An item's name, and those of the file and the page that it may be a part of."""
     return nested(name.split("#"))
-
-
-def after_add(store: Store, last: Generation, source: str, pieces: Sequence[Piece]) -> Origins:
-    """Only entries that no origin holds yet make a new one."""
-    held: set[Piece] = set()
-    for origin in last.origins:
-        if origin.source == source:
-            files = {whole for name in origin.removed for whole in _wholes(name)}
-            held.update(p for p in load_pieces(store, origin.listing) if p.name not in files)
-    new = [piece for piece in pieces if piece not in held]
-    return (*last.origins, Origin(source, save_pieces(store, new))) if new else last.origins
-
-
-def numbered_on(store: Store, last: Generation, source: str, rows: Sequence[Piece]) -> list[Piece]:
-    """A table's rows have no names of their own: added ones continue the collection's numbers."""
-    if any(piece.name != piece.part for piece in rows):
-        return list(rows)
-    listings = [(origin.source, load_pieces(store, origin.listing)) for origin in last.origins]
-    for held_source, held in listings:
-        if (held_source, held[0].stamp) == (source, rows[0].stamp):
-            return held
-    numbers = (int(p.name) + 1 for _, held in listings for p in held if p.name.isdecimal())
-    first = max(sum(len(held) for _, held in listings), max(numbers, default=0))
-    return [Piece(str(first + row), piece.stamp, piece.part) for row, piece in enumerate(rows)]
 
 
 def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origins:
@@ -103,8 +86,8 @@ def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origin
     held = np.concatenate([group.read(names=["name"])["name"] for group in groups]).tolist()
     asked = set(map(typed_name, names))
     files = asked.difference(held)
-    parts = {name for name in held if not files.isdisjoint(_wholes(name))} if files else set()
-    for name in sorted(files.difference(*map(_wholes, parts))):
+    parts = {name for name in held if not files.isdisjoint(wholes(name))} if files else set()
+    for name in sorted(files.difference(*map(wholes, parts))):
         raise unknown("item", name, held)
     removed = asked | parts
     main, *added = last.origins
@@ -118,6 +101,6 @@ def after_remove(store: Store, last: Generation, names: Sequence[str]) -> Origin
             listed = {piece.name for piece in load_pieces(store, origin.listing)}
         except DamagedStore:  # The run that follows repairs it.
             return removed
-        return (name for name in removed if not listed.isdisjoint(_wholes(name)))
+        return (name for name in removed if not listed.isdisjoint(wholes(name)))
 
     return without(main, removed), *(without(origin, listed_by(origin)) for origin in added)

@@ -88,7 +88,7 @@ class Pipeline:
             shelves = [inventory.stock(origin) for origin in origins]
             if not any(shelf.names for shelf in shelves):
                 raise InputError("no item would be left in the collection")
-            items = settle_items(shelves, *self._last_items(), self.job.reads_table)
+            items = settle_items(shelves, *self._last_items(), self.job)
             if self.job.reads_table and len(inventory.segments) > 1:
                 inventory.refuse_mixed_lengths(items.columns["segment"])
             skipped = list(
@@ -135,7 +135,7 @@ class Pipeline:
         """The groups that hold the lists and, for the pruned plan, their recall."""
         runner, store = self.runner, self.runner.store
         pairs = fingerprint(corpus.statistics_name, items.columns["key"])
-        name = f"nearest-{fingerprint(pairs, plan.name, plan.kept)}"
+        name = f"nearest-{fingerprint(pairs, plan.name, plan.list_length, plan.kept)}"
         with runner.monitor.stage("compare", "pairs"):
             if plan.name == "pruned" and (pruned := self._prune(corpus, plan, items, name)):
                 return pruned

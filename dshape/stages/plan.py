@@ -55,9 +55,10 @@ def list_length(job: Job, items: int) -> int:
 def describe_chunk(job: Job, entries: int, row_bytes: int, shrink: int) -> int:
     """Entries in a task: a second's worth, but a dozen tasks for a small collection."""
     if job.reads_table:
-        return max(1, min(32_768, 32 * 2**20 // row_bytes) // shrink)
+        return _evened(entries, max(1, min(32_768, 32 * 2**20 // row_bytes) // shrink))
     seconds = job.recipe.image_seconds
-    return _within(entries // 12, 0.1 / seconds, min(2 * TASK_SECONDS / seconds, 2048) / shrink)
+    most = min(2 * TASK_SECONDS / seconds, 2048) / shrink
+    return _evened(entries, _within(math.ceil(entries / 12), 0.1 / seconds, most))
 
 
 @dataclass(frozen=True)
@@ -105,16 +106,21 @@ def make_plan(job: Job, items: int, chunk: int | None, shrink: int = 1) -> Plan:
         name = "stored" if items <= STORED_ITEMS else "streamed" if streamed else "pruned"
     side = math.sqrt(TASK_SECONDS / seconds)
     tile = _within(math.ceil(items / 4), side / 5, min(side, 2048 if name == "stored" else 8192))
-    tiles = math.ceil(items / max(1, tile // shrink))
+    rerank_chunk = _within(math.ceil(items / 16), 4096, 32_768 / shrink)
     return Plan(
         name,
         items,
         list_length(job, items),
-        tile=chunk or math.ceil(items / tiles),  # all alike: Zarr pads the last to full size
+        tile=chunk or _evened(items, max(1, tile // shrink)),
         refine_chunk=chunk or _within(math.ceil(items / 8), 64, max(1024, items / 256)),
-        rerank_chunk=chunk or _within(math.ceil(items / 16), 4096, 32_768 / shrink),
+        rerank_chunk=chunk or _evened(items, rerank_chunk, 1 if items <= rerank_chunk else 2),
         shrink=shrink,
     )
+
+
+def _evened(items: int, most: int, multiple: int = 1) -> int:
+    """A `multiple` of like chunks: Zarr pads a short last one, and an odd one idles a core."""
+    return math.ceil(items / (multiple * math.ceil(items / most / multiple)))
 
 
 def _within(value: float, least: float, most: float) -> int:

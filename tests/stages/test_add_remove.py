@@ -11,7 +11,15 @@ import dshape
 from dshape.errors import InputError
 from dshape.results.snapshot import existing_manifest
 from dshape.stages import amend
-from tests.collections import clustered_vectors, computed, lists_of, saved, shape, write_shapes
+from tests.collections import (
+    clustered_vectors,
+    computed,
+    exact_order,
+    lists_of,
+    saved,
+    shape,
+    write_shapes,
+)
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +57,7 @@ def test_lists_stay_exact(run, add, remove, tmp_path_factory, plan, changes, chu
             live = np.setdiff1d(live, gone)
 
         matrix = np.abs(vectors[live, None] - vectors[live]).sum(axis=2)
-        expected = np.argsort(matrix - np.eye(len(live)), axis=1, kind="stable")[:, :20]
+        expected = exact_order(vectors[live], matrix)[:, :20]
         assert collection.names == list(map(str, live))
         np.testing.assert_array_equal(collection.dataset.neighbors, expected)
         np.testing.assert_array_equal(collection.distances.compute(), matrix)
@@ -104,6 +112,63 @@ def test_adding_twice_changes_nothing(add, store, tmp_path):
     for source in (more, write_shapes(tmp_path / "copies", 8, first=12)):
         again = add(store, source)
         assert (again.status()["generation"], lists_of(again)) == expected
+
+
+def test_a_file_is_one_item_by_whichever_folder_it_is_added(run, add, store, tmp_path):
+    first, names = tmp_path / "first", dshape.open(store).names
+    (tmp_path / "link").symlink_to(first)
+    for part in ("first/kind1", "first/kind1/0001.png", "first/*/000*.png", "link/kind2"):
+        assert add(store, tmp_path / part).names == names
+
+    write_shapes(first, 1, first=16)
+    assert add(store, first / "kind0/0016.png").names == [*names, "kind0/0016.png"]
+    assert run(first, store).names == [*names, "kind0/0016.png"]
+
+    write_shapes(tmp_path / "more", 1, first=17)
+    assert add(store, tmp_path / "[fm]*/*/*.png").names[17:] == ["more/kind1/0017.png"]
+    assert len(add(store, tmp_path / "more")) == 18
+
+
+def test_a_touched_or_lengthened_table_adds_only_its_new_rows(run, add, tmp_path):
+    vectors, store = clustered_vectors(30), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors[:20])
+    run(source, store, descriptor="vectors")
+    assert len(add(store, saved(source, vectors[:24]))) == len(run(source, store)) == 24
+    for stop in (26, 26, 30, 30):
+        collection = add(store, saved(tmp_path / "b.npy", vectors[24:stop]))
+        np.testing.assert_array_equal(collection.dataset["vectors.vector"], vectors[:stop])
+        assert collection.names == list(map(str, range(stop)))
+
+
+def test_a_removed_row_number_does_not_keep_another_row_out(run, remove, tmp_path):
+    vectors, store = clustered_vectors(20), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors)
+    run(source, store, descriptor="vectors")
+    remove(store, 3)
+    assert len(run(source, store)) == 19
+
+    saved(source, left := np.delete(vectors, 3, axis=0))
+    with pytest.raises(InputError, match=r"removed rows.*--replace"):
+        run(source, store)
+    np.testing.assert_array_equal(run(source, store, replace=True).dataset["vectors.vector"], left)
+
+
+def test_spare_places_never_become_part_of_longer_lists(run, add, tmp_path):
+    vectors, store = clustered_vectors(50), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors[:40])
+    run(source, store, descriptor="vectors", rerank="none", plan="streamed", neighbors=40)
+    add(store, saved(tmp_path / "b.npy", vectors[40:]))
+    lists = run(source, store, neighbors=60).dataset.neighbors.to_numpy()
+    assert (np.sort(lists) == np.arange(50)).all()
+
+
+def test_one_added_row_takes_the_room_of_one(run, add, tmp_path):
+    vectors, store = clustered_vectors(21), tmp_path / "store"
+    run(saved(tmp_path / "a.npy", vectors[:20]), store, descriptor="vectors")
+    add(store, saved(tmp_path / "b.npy", vectors[20:]))
+    assert (
+        sum(path.stat().st_size for path in store.glob("features-*/*/c/0/0")) < 2 * vectors.nbytes
+    )
 
 
 def test_another_file_under_a_taken_name_is_refused(run, add, store, tmp_path):
@@ -185,6 +250,7 @@ def test_removing_takes_names_as_they_are_typed(run, remove, tmp_path):
     run(source, store, descriptor="vectors", names=tmp_path / "names.txt")
     assert remove(store, ["x", "cafe\u0301"]).names == ["x#2", "7", "y"]
     assert remove(store, 7).names == ["x#2", "y"]
+    assert remove(store, dshape.open(store).dataset.name[:1]).names == ["y"]
 
 
 def test_vectors_of_another_length_are_refused(run, add, tmp_path):

@@ -18,7 +18,7 @@ from dshape.stages.monitor import Monitor
 from dshape.stages.runner import Runner, task
 from dshape.store.segments import segment_group
 from dshape.store.store import Store
-from tests.collections import clustered_vectors, lists_of, saved, write_shapes
+from tests.collections import clustered_vectors, exact_order, lists_of, saved, write_shapes
 
 
 @settings(max_examples=10)
@@ -43,9 +43,19 @@ def test_lists_are_the_exact_nearest(run, tmp_path_factory, count, chunk, neighb
     )
 
     matrix = np.abs(vectors[:, None] - vectors).sum(axis=2)
-    expected = np.argsort(matrix - np.eye(count), axis=1, kind="stable")[:, :neighbors]
+    expected = exact_order(vectors, matrix)[:, :neighbors]
     np.testing.assert_array_equal(collection.dataset.neighbors, expected)
     np.testing.assert_array_equal(collection.distances.compute(), matrix)
+
+
+def test_the_order_of_vectors_does_not_break_their_ties(run, tmp_path):
+    vectors = np.unique(clustered_vectors(80).round(), axis=0)
+    table = pandas.DataFrame(vectors, [f"v{n}" for n in range(len(vectors))], list("abcdef"))
+    found = []
+    for name, rows in {"sorted": table, "shuffled": table.sample(frac=1, random_state=0)}.items():
+        rows.to_csv(source := tmp_path / f"{name}.csv", index_label="name")
+        found.append(lists_of(run(source, tmp_path / name, descriptor="vectors")))
+    assert found[0] == found[1]
 
 
 def test_streaming_in_many_waves_and_blocks(run, tmp_path, monkeypatch):
@@ -60,13 +70,13 @@ def test_streaming_in_many_waves_and_blocks(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize("method", ["distopt", "auto"])
 def test_reranking_in_chunks_equals_reranking_in_memory(run, tmp_path, method):
     job = {"class_size": 10, "neighbors": 25} if method == "distopt" else {"neighbors": 60}
-    vectors = clustered_vectors(150)
-    source = saved(tmp_path / "vectors.npy", vectors)
+    matrix = dshape.pairwise(dshape.describe(clustered_vectors(150), "vectors"))
+    source = saved(tmp_path / "matrix.npy", matrix)
     collection = run(
-        source, tmp_path / "store", descriptor="vectors", rerank=method, chunk=64, **job
+        source, tmp_path / "store", descriptor="precomputed", rerank=method, chunk=64, **job
     )
 
-    expected = dshape.rerank(collection.distances.compute(), method, **job)
+    expected = dshape.rerank(matrix, method, **job)
 
     assert len(expected.cohesion) > 1
     assert collection.status()["cohesion"] == expected.cohesion

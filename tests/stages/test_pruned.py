@@ -28,9 +28,8 @@ def checked_recall(collection, vectors):
     matrix, neighbors = cdist(vectors, vectors, "cityblock"), lists["neighbors"]
     np.testing.assert_array_equal(neighbors[:, 0], np.arange(len(vectors)))
     np.testing.assert_array_equal(lists["distances"], np.take_along_axis(matrix, neighbors, axis=1))
-    assert (
-        np.diff(lists["distances"][:, 1:] * np.float64(len(vectors)) + neighbors[:, 1:]) > 0
-    ).all()
+    numbers = collection.read(lambda snapshot: snapshot.numbering.numbers)[neighbors]
+    assert (np.diff((lists["distances"] * np.float64(len(vectors)) + numbers)[:, 1:]) > 0).all()
     assert (np.diff(np.sort(neighbors)) > 0).all()
     return recall_at_ten(matrix, neighbors[:, 1:])
 

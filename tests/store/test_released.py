@@ -41,6 +41,9 @@ def test_it_opens_whole_and_answers_as_it_did(folder, name):
     lists = json.loads(json.dumps(lists_of(collection)))
     assert {item: lists[item] for item in expected["lists"]} == expected["lists"]
 
+    scores = collection.evaluate({item: place % 3 for place, item in enumerate(expected["names"])})
+    assert scores["reranked"]["map"] == pytest.approx(expected["map"], abs=0.01)
+
     # Another processor or Pillow may round a query's features differently.
     found = collection.query(query, k=len(expected["names"])).set_index("name").distance
     assert found.index[0] == next(iter(expected["query"]))

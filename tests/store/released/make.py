@@ -45,7 +45,9 @@ def make(folder):
     for store in kept.glob("*.zarr"):
         collection = dshape.open(store)
         found = collection.query(kept / f"query.{'npy' if store.stem == 'pruned' else 'png'}", k=5)
+        labels = {item: place % 3 for place, item in enumerate(collection.names)}
         expected = {
+            "map": collection.evaluate(labels)["reranked"]["map"],
             "lists": dict(list(lists_of(collection).items())[:20]),
             "names": collection.names,
             "query": dict(zip(found.name, found.distance, strict=True)),
