@@ -22,7 +22,7 @@ def take(arrays: Arrays, rows: slice | Array) -> Arrays:
 def read_only(array: Array, dtype: DTypeLike | None = None) -> Array:
     """Contiguous too. numba compiles anew for read-only arrays, so kernels get only such."""
     view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -5,6 +5,8 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+import dask.config
+
 
 @contextlib.contextmanager
 def dask_silenced() -> Iterator[None]:
@@ -16,6 +18,10 @@ def dask_silenced() -> Iterator[None]:
         yield
         return
     with contextlib.ExitStack() as stack:
+        # A wave of describing carries the names of up to a few million rows.
+        stack.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
+        )
         for name in ("distributed", "distributed.client", "distributed.gc", "tornado.application"):
             logger = logging.getLogger(name)
             stack.callback(logger.setLevel, logger.level)

@@ -1,5 +1,6 @@
 """Finding the item that a name in a user's file means."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -44,8 +45,11 @@ class NameIndex:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
         self._exact = {name: item for item, name in enumerate(names)}
-        self._bases = {_loosest(name.rpartition("/")[2]) for name in names}
         self._indexes: dict[tuple[int, int], tuple[dict[str, int], dict[str, int]]] = {}
+
+    @functools.cached_property
+    def _bases(self) -> set[str]:
+        return {_loosest(name.rpartition("/")[2]) for name in self.names}
 
     def knows(self, text: str) -> bool:
         """Whether some item is called so, whatever its folder."""
