@@ -50,7 +50,7 @@ def run(
     with _reporting(progress) as draw:
         opened, work, where, intake = _prepare(source, store, job, trust, settings)
         change = functools.partial(
-            listing.after_run, source=intake.source, pieces=intake.pieces, replace=replace
+            listing.after_run, reader=intake.reader, pieces=intake.pieces, replace=replace
         )
         Writer(opened, work, where, client, draw).write(change, intake)
     return Collection(opened.location, job=work)

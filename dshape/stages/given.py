@@ -1,6 +1,7 @@
 """Sorts what a Python caller passes as images or vectors into single inputs."""
 
 import contextlib
+import io
 import numbers
 import os
 from collections.abc import Iterable
@@ -36,8 +37,10 @@ def as_many(inputs: Input | Iterable[Input], job: Job) -> list[Any] | Array:
 
 def _plain(given: Any, job: Job) -> Any:
     """An open file becomes its content, and other libraries' arrays become numpy's, or lists."""
-    if hasattr(given, "read"):
-        return given.read()
+    if isinstance(given, io.TextIOBase):
+        raise InputError('an image file must be opened with "rb"; or give its path')
+    if isinstance(given, io.IOBase):
+        return given.getvalue() if isinstance(given, io.BytesIO) else given.read()
     if not hasattr(given, "__array__") or isinstance(given, np.generic):
         return given
     array = np.asarray(given)
@@ -61,7 +64,9 @@ def _as_array(nested: Any) -> Array:
 
 
 def _is_one_image(array: Array) -> bool:
-    """With two values last, unsigned integers are grey and alpha, and others are x and y."""
+    """With two values last, bytes are grey and alpha, and signed numbers are x and y."""
     if array.ndim == 3 and array.shape[2] == 2:
+        if array.dtype.kind == "u" and array.itemsize > 1:
+            raise InputError(f"{array.shape} may be one image or many outlines; give it as a list")
         return array.dtype.kind in "bu"
     return array.ndim <= 2 or (array.ndim == 3 and array.shape[2] <= 4)

@@ -8,7 +8,9 @@ import numpy as np
 from dshape.errors import DamagedStore, InputError
 from dshape.inputs.listing import typed_name
 from dshape.job.layers import unknown
-from dshape.stages.pieces import Piece, are_numbered_rows, load_pieces, nested, save_pieces
+from dshape.stages.describe import Reader
+from dshape.stages.numbered_rows import NumberedRows, are_numbered
+from dshape.stages.pieces import Piece, load_pieces, nested, save_pieces
 from dshape.store.group import Group
 from dshape.store.manifest import Generation, Origin
 from dshape.store.store import Store
@@ -23,9 +25,10 @@ def continued(last: Generation | None, source: str) -> Generation | None:
 
 
 def after_run(
-    store: Store, last: Generation | None, source: str, pieces: Sequence[Piece], replace: bool
+    store: Store, last: Generation | None, reader: Reader, pieces: Sequence[Piece], replace: bool
 ) -> Origins:
     """The source is listed anew. Additions and removals survive, unless it is another source."""
+    source = reader.source.location
     if last is None:
         return (Origin(source, save_pieces(store, pieces)),)
     main, *added = last.origins
@@ -35,7 +38,9 @@ def after_run(
                 f"{store.location} was made from {main.source}; pass --replace to start it afresh "
                 "from this source, or use `dshape add`"
             )
-        return after_run(store, None, source, pieces, replace)
+        return after_run(store, None, reader, pieces, replace)
+    if (main.removed or added) and are_numbered(pieces):
+        main, pieces = _renumbered(store, last, reader, pieces, replace)
     listing = save_pieces(store, pieces)
     others = [origin for origin in added if origin.source != source]
     if listing == main.listing and others == added:
@@ -49,13 +54,6 @@ def after_run(
                 f"{source}; pass --replace to repair it and drop any that have"
             ) from None
         return (Origin(source, listing, main.removed), *added)
-    if main.removed and listing != main.listing and are_numbered_rows(pieces):
-        if not replace:
-            raise InputError(
-                f"{source} has changed, so the numbers of its removed rows may now mean others; "
-                "pass --replace to take in all its rows"
-            )
-        main = Origin(source, listing)
     listed = {piece.name for piece in pieces}
     gone = [name for name in held if name not in listed and listed.isdisjoint(wholes(name))]
     if gone and not replace:
@@ -67,6 +65,24 @@ def after_run(
     back = (whole for name in held for whole in wholes(name))
     removed = main.removed if others == added else main.removed.difference(back)
     return (Origin(source, listing, removed), *others)
+
+
+def _renumbered(
+    store: Store, last: Generation, reader: Reader, pieces: Sequence[Piece], replace: bool
+) -> tuple[Origin, Sequence[Piece]]:
+    """The main origin, less removals that have lost their meaning, and its rows' names."""
+    main = last.origins[0]
+    try:
+        rows = NumberedRows(store, last, reader, pieces)
+        is_clear = rows.still_mean(main.removed)
+    except DamagedStore:  # The caller tells whether it can be repaired.
+        return main, pieces
+    if not (is_clear or replace):
+        raise InputError(
+            f"{main.source} has changed, so the numbers of its removed rows may now mean others; "
+            "pass --replace to take in all its rows"
+        )
+    return main if is_clear else Origin(main.source, main.listing), rows.for_run()
 
 
 def _names_from(store: Store, last: Generation, source: str) -> list[str]:

@@ -30,11 +30,6 @@ def nested(names: Iterable[str]) -> list[str]:
     return list(itertools.accumulate(names, "{}#{}".format))
 
 
-def are_numbered_rows(pieces: Sequence[Piece]) -> bool:
-    """Whether they are a table's, and have no names but their places in it."""
-    return all(piece.name == piece.part for piece in pieces)
-
-
 def columns_of(pieces: Sequence[Piece]) -> list[list[str]]:
     return [[p.name for p in pieces], [p.stamp for p in pieces], [p.part for p in pieces]]
 

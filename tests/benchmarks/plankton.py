@@ -15,6 +15,8 @@ def measure(folder):
     source = DATA / "plankton.zip"
     two, streamed = measured_run("cfd, streamed", source, folder / "two", *PAPER)
     report_streaming(source, folder / "two", streamed)
+    one, _ = measured_run("the same on one core", source, folder / "cfd", *PAPER, "--workers", 1)
+    report("  two workers", f"{one.seconds / two.seconds:.2f}x as fast as one")
     ran, pruned = measured_run("cfd, pruned", source, folder / "pruned", *PAPER, "--plan", "pruned")
     gain = (two.seconds - streamed["describe"]) / (ran.seconds - pruned["describe"])
     report("  all after describing", f"{gain:.1f}x as fast as streamed")

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas
 import pytest
@@ -100,6 +102,8 @@ def test_outlines_come_stacked_or_as_opencv_gives_them(collection):
 def test_an_open_file_is_a_query(collection, shapes):
     with (shapes / "kind2/0006.png").open("rb") as file:
         assert collection.query(file).name[0] == "kind2/0006.png"
+    shape(6).save(written := io.BytesIO(), "PNG")
+    assert collection.query(written).name[0] == "kind2/0006.png"
 
 
 @pytest.mark.parametrize("k", [0, 2.0, None])
@@ -124,6 +128,8 @@ def test_a_row_of_distances_is_a_query_of_a_matrix(run, tmp_path):
     [
         ("nothing.png", "neither a file nor an item"),
         (np.zeros((5, 5)), "cannot use 0"),
+        (io.StringIO("text"), '"rb"'),
+        (np.ones((3, 9, 2), np.uint16), "one image or many outlines"),
         (1e200 * np.eye(3, 2), "below 1e15"),
     ],
 )

@@ -129,6 +129,42 @@ def test_a_file_is_one_item_by_whichever_folder_it_is_added(run, add, store, tmp
     assert len(add(store, tmp_path / "more")) == 18
 
 
+def test_a_folder_above_the_source_leaves_it_its_files(run, add, tmp_path):
+    inner, store = write_shapes(tmp_path / "all/inner", 4), tmp_path / "store"
+    names = run(inner, store, descriptor="cfd").names
+    write_shapes(inner, 5)  # Four are written anew, as they were.
+    write_shapes(tmp_path / "all/other", 1, first=5)
+    names += ["kind0/0004.png", "other/kind1/0005.png"]
+
+    assert add(store, tmp_path / "all").names == names
+    assert add(store, inner / "kind0").names == run(inner, store).names == names
+
+
+def test_a_grown_table_keeps_its_removals_and_its_numbers(run, add, remove, tmp_path):
+    vectors, store = clustered_vectors(31), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors[:20])
+    run(source, store, descriptor="vectors")
+    add(store, saved(tmp_path / "b.npy", vectors[20:25]))
+    remove(store, [3, 24])
+    add(store, saved(source, vectors[np.r_[:20, 25:28]]))
+
+    dataset = run(saved(source, vectors[np.r_[:20, 25:31]]), store).dataset
+
+    numbers = dataset.name.to_numpy().astype(int)
+    assert sorted(numbers) == [n for n in range(31) if n not in (3, 24)]
+    np.testing.assert_array_equal(dataset["vectors.vector"], vectors[numbers])
+    assert run(source, store).names == dataset.name.to_numpy().tolist()
+
+
+def test_an_edited_table_is_not_added_again(run, add, tmp_path):
+    vectors, store = clustered_vectors(24), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors[:20])
+    run(source, store, descriptor="vectors")
+    vectors[5, 0] += 1
+    with pytest.raises(InputError, match="some of its rows have changed"):
+        add(store, saved(source, vectors))
+
+
 def test_a_touched_or_lengthened_table_adds_only_its_new_rows(run, add, tmp_path):
     vectors, store = clustered_vectors(30), tmp_path / "store"
     source = saved(tmp_path / "a.npy", vectors[:20])
@@ -140,14 +176,15 @@ def test_a_touched_or_lengthened_table_adds_only_its_new_rows(run, add, tmp_path
         assert collection.names == list(map(str, range(stop)))
 
 
-def test_a_removed_row_number_does_not_keep_another_row_out(run, remove, tmp_path):
-    vectors, store = clustered_vectors(20), tmp_path / "store"
-    source = saved(tmp_path / "a.npy", vectors)
+@pytest.mark.parametrize("row", [3, 19])
+def test_a_removed_row_number_does_not_keep_another_row_out(run, remove, tmp_path, row):
+    vectors, store = clustered_vectors(21), tmp_path / "store"
+    source = saved(tmp_path / "a.npy", vectors[:20])
     run(source, store, descriptor="vectors")
-    remove(store, 3)
+    remove(store, row)
     assert len(run(source, store)) == 19
 
-    saved(source, left := np.delete(vectors, 3, axis=0))
+    saved(source, left := np.delete(vectors, row, axis=0))
     with pytest.raises(InputError, match=r"removed rows.*--replace"):
         run(source, store)
     np.testing.assert_array_equal(run(source, store, replace=True).dataset["vectors.vector"], left)

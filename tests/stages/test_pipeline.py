@@ -48,13 +48,14 @@ def test_lists_are_the_exact_nearest(run, tmp_path_factory, count, chunk, neighb
     np.testing.assert_array_equal(collection.distances.compute(), matrix)
 
 
-def test_the_order_of_vectors_does_not_break_their_ties(run, tmp_path):
+def test_the_order_and_the_chunks_of_vectors_do_not_break_their_ties(run, tmp_path):
     vectors = np.unique(clustered_vectors(80).round(), axis=0)
     table = pandas.DataFrame(vectors, [f"v{n}" for n in range(len(vectors))], list("abcdef"))
     found = []
-    for name, rows in {"sorted": table, "shuffled": table.sample(frac=1, random_state=0)}.items():
+    shuffled = table.sample(frac=1, random_state=0)
+    for name, rows, chunk in [("sorted", table, 99), ("shuffled", shuffled, 30)]:
         rows.to_csv(source := tmp_path / f"{name}.csv", index_label="name")
-        found.append(lists_of(run(source, tmp_path / name, descriptor="vectors")))
+        found.append(lists_of(run(source, tmp_path / name, descriptor="vectors", chunk=chunk)))
     assert found[0] == found[1]
 
 
