@@ -100,7 +100,8 @@ def time_collection(count, folder):
 
 TIMERS = {
     ("Descriptors in Python; images", 10, 100, 1000): time_descriptors,
-    ("The model in Python; images", 1, 10, 100): time_embedding,
     ("Re-rankers in Python; rows", 50, 500, 5000): time_rerankers,
     ("Collections in Python; vectors", 1000, 10_000, 100_000): time_collection,
+    # Last, so that FAISS is not timed beside PyTorch's threads.
+    ("The model in Python; images", 1, 10, 100): time_embedding,
 }

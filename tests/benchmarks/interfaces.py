@@ -20,5 +20,5 @@ def _beside(cells):
     """For each size, how many times as long the peer takes."""
     if not getattr(cells[0], "peer", None):
         return ""
-    ratios = ", ".join(f"{cell.peer.seconds / cell.seconds:.2g}" for cell in cells)
+    ratios = ", ".join(f"{float(f'{cell.peer.seconds / cell.seconds:.2g}'):g}" for cell in cells)
     return f"{' or '.join(dict.fromkeys(cell.peer.name for cell in cells))}: {ratios}"
