@@ -1,6 +1,5 @@
 """The lists of queries from outside the collection. The stored lists stay as they are."""
 
-import contextlib
 import functools
 import queue
 from collections.abc import Callable, Iterator
@@ -15,8 +14,9 @@ from dshape.descriptors.view import check_comparable
 from dshape.results.rankings import lengthened
 from dshape.results.snapshot import Snapshot
 from dshape.stages.corpus import Corpus
-from dshape.stages.nearest import Nearest
 from dshape.stages.pruned.query import Finder
+from dshape.stages.pruned.walk import OUTSIDER
+from dshape.stages.rank import search_rows
 
 QUERIES_AT_ONCE = 256
 BLOCK_CELLS = 2**18
@@ -68,21 +68,22 @@ def _scan(corpus: Corpus, depth: int, queries: Arrays) -> Array:
     numbers, features, statistics = corpus.numbering.numbers, corpus.features, corpus.statistics
     item_bytes = sum(array[:1].nbytes for array in queries.values())
     size = min(BLOCK_CELLS // count(queries), max(LEAST_BLOCK, BLOCK_BYTES // item_bytes))
-    blocks: queue.SimpleQueue[slice] = queue.SimpleQueue()
-    for block in slices(corpus.count, size):
-        blocks.put(block)
+    blocks = slices(corpus.count, size)
+    seconds = (READING_PAIRS + count(queries)) * corpus.count * corpus.recipe.pair_seconds
+    threads = max(1, min(CPU_COUNT, len(blocks), int(seconds / THREAD_SECONDS)))
+    waiting: queue.SimpleQueue[slice | None] = queue.SimpleQueue()
+    for block in [*blocks, *[None] * threads]:  # Each thread ends at a None.
+        waiting.put(block)
+
+    def tile_at(block: slice) -> Array:
+        return corpus.recipe.block(queries, features[block], statistics)
 
     def search() -> Array:
-        nearest = Nearest(count(queries), depth)
-        with contextlib.suppress(queue.Empty):
-            for block in iter(blocks.get_nowait, None):
-                tile = corpus.recipe.block(queries, features[block], statistics)
-                nearest.offer(slice(None), tile, numbers[block])
-        return nearest.candidates()
+        outsiders = np.full(count(queries), OUTSIDER)
+        return search_rows(outsiders, iter(waiting.get, None), tile_at, numbers, depth)
 
-    seconds = (READING_PAIRS + count(queries)) * corpus.count * corpus.recipe.pair_seconds
-    if (threads := min(CPU_COUNT, blocks.qsize(), int(seconds / THREAD_SECONDS))) < 2:
-        return best([search()], depth)
+    if threads == 1:
+        return search()
     with ThreadPoolExecutor(threads - 1) as pool:
         others = [pool.submit(search) for _ in range(threads - 1)]
         return best([search(), *(other.result() for other in others)], depth)
