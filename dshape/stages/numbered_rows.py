@@ -1,5 +1,6 @@
 """Tables whose rows have no names: what a row's number still means once the file has changed."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -70,8 +71,7 @@ class NumberedRows:
 
         Removed rows have no digest, so only a live row after them can vouch for their place.
         """
-        items = Group(self._store, self._last.groups["items"]).read(names=["name", "digest"])
-        digest_of = dict(zip(items["name"].tolist(), items["digest"].tolist(), strict=True))
+        digest_of = self._digest_of
         live = [piece for piece in listing if piece.name in digest_of]
         there = [piece for piece in live if int(piece.part) < len(self._rows)]
         same = 0
@@ -80,6 +80,11 @@ class NumberedRows:
             same += sum(digest_of[p.name] == d for p, d in zip(there[part], digests, strict=True))
         share = same / max(1, len(live))
         return listing[: listing.index(live[-1]) + 1] if share == 1 else [], share
+
+    @functools.cached_property
+    def _digest_of(self) -> dict[str, int]:
+        items = Group(self._store, self._last.groups["items"]).read(names=["name", "digest"])
+        return dict(zip(items["name"].tolist(), items["digest"].tolist(), strict=True))
 
     def _free_names(self) -> Iterator[str]:
         names = (piece.name for listing in self._listings for piece in listing)
